@@ -1,0 +1,1 @@
+//! Typed expression graphs: build, simplify, differentiate and run on blocks.

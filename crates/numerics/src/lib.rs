@@ -1,0 +1,1 @@
+//! Distributions, quadrature, interpolation and scalar minimisation.

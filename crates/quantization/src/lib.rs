@@ -1,0 +1,1 @@
+//! Optimal quantizers, neighbour search and Qknn.
