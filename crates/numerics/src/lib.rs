@@ -1,1 +1,21 @@
 //! Distributions, quadrature, interpolation and scalar minimisation.
+//!
+//! ```
+//! use retrograde_numerics::Distribution;
+//!
+//! let demand = Distribution::Gamma { shape: 2.0, scale: 3.0 };
+//! demand.check()?;
+//!
+//! // Two nodes integrate a cubic exactly.
+//! let third_moment = demand.gauss_rule(2).expect(|x| x.powi(3));
+//! assert!((third_moment - 648.0).abs() < 1e-9);
+//! # Ok::<(), retrograde_numerics::DistributionError>(())
+//! ```
+
+mod distribution;
+mod jacobi;
+mod rule;
+mod special;
+
+pub use distribution::{Cell, Distribution, DistributionError};
+pub use rule::Rule;
