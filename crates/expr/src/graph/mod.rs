@@ -1,0 +1,14 @@
+//! The expression graph and the ways to build it.
+
+mod build;
+mod display;
+mod node;
+mod op;
+mod operators;
+mod shape;
+mod simplify;
+mod tables;
+
+pub use node::Expr;
+pub use op::{Binary, Op, Reduction, Unary};
+pub use shape::{Shape, ShapeError};
