@@ -1,0 +1,97 @@
+//! Puts a model together from a document whose names have their meanings.
+
+use std::collections::BTreeMap;
+
+use retrograde_core_types::{Constraint, Control, Model, Noise, State, Stopping};
+
+use crate::Error;
+use crate::document::{Entry, Item, Value};
+use crate::meanings::Meanings;
+use crate::resolve::{EXAMPLE_LAW, resolve};
+use crate::schema::{self, Kind};
+
+/// The model of a document, and its `[solver]` table.
+pub(crate) fn assemble(root: &Item, kind: Kind) -> Result<(Model, BTreeMap<String, String>), Error> {
+    let objective = schema::objective(root, kind)?;
+    let meanings = &mut resolve(root)?;
+    let [steps, horizon] = ["steps", "horizon"].map(|name| meanings.by_name[name].as_scalar().unwrap_or(f64::NAN));
+    let mut model = Model { horizon, ..Model::new(objective, steps as usize) };
+    model.description = root.get("description").map_or(Ok(""), Item::text)?.into();
+    model.discount = meanings.optional(root, "discount")?.unwrap_or(model.discount);
+    for item in root.get("constraints").map_or(&[][..], Item::items) {
+        model.constraints.push(Constraint { text: item.text()?.into(), condition: meanings.expression(item)? });
+    }
+    model.noises = each(root.section("noise")?, meanings, noise)?;
+    model.states = each(root.section("state")?, meanings, state)?;
+    model.controls = each(root.section("control")?, meanings, control)?;
+    if let Some(payoff) = root.get("payoff") {
+        model.running = meanings.optional(payoff, "running")?.unwrap_or(model.running);
+        model.terminal = meanings.optional(payoff, "terminal")?.unwrap_or(model.terminal);
+    }
+    if kind == Kind::Stopping {
+        model.stopping = Some(stopping(root, meanings)?);
+    }
+    let options = each(root.section("solver")?, meanings, solver_option)?.into_iter().collect();
+    model.parameters = std::mem::take(&mut meanings.parameters);
+    Ok((model, options))
+}
+
+fn each<T>(
+    entries: &[Entry],
+    meanings: &mut Meanings,
+    read: fn(&str, &Item, &mut Meanings) -> Result<T, Error>,
+) -> Result<Vec<T>, Error> {
+    entries.iter().map(|entry| read(&entry.key, &entry.item, meanings)).collect()
+}
+
+fn noise(name: &str, table: &Item, meanings: &mut Meanings) -> Result<Noise, Error> {
+    Ok(Noise {
+        variable: meanings.by_name[name].clone(),
+        law: meanings.law(table.require("law", EXAMPLE_LAW)?)?,
+        correlation: meanings.optional(table, "correlation")?,
+    })
+}
+
+fn state(name: &str, table: &Item, meanings: &mut Meanings) -> Result<State, Error> {
+    Ok(State {
+        variable: meanings.by_name[name].clone(),
+        initial: meanings.expression(table.require("initial", "0")?)?,
+        next: meanings.expression(table.require("next", &format!("\"{name}\""))?)?,
+        range: meanings.range(table)?,
+        values: meanings.optional(table, "values")?,
+        integer: table.get("integer").map_or(Ok(false), Item::flag)?,
+        train: table.get("train").map(|law| meanings.law(law)).transpose()?,
+    })
+}
+
+fn control(name: &str, table: &Item, meanings: &mut Meanings) -> Result<Control, Error> {
+    Ok(Control {
+        variable: meanings.by_name[name].clone(),
+        range: meanings.range(table)?,
+        values: meanings.optional(table, "values")?,
+        integer: table.get("integer").map_or(Ok(false), Item::flag)?,
+    })
+}
+
+fn stopping(root: &Item, meanings: &mut Meanings) -> Result<Stopping, Error> {
+    let Some(payoff) = root.get("payoff") else {
+        let error = root.get("kind").unwrap_or(root).error("a stopping model must say what stopping pays");
+        return Err(error.help("add a table `[payoff]` with the key `stop`"));
+    };
+    Ok(Stopping {
+        payoff: meanings.expression(payoff.require("stop", "\"max(strike - price, 0)\"")?)?,
+        allowed: meanings.optional(payoff, "allowed")?.unwrap_or(1.0.into()),
+    })
+}
+
+/// Only the method knows which options are numbers, so a text is worked out if it can be, and else passed on.
+fn solver_option(key: &str, item: &Item, meanings: &mut Meanings) -> Result<(String, String), Error> {
+    let value = match &item.value {
+        _ if key == "method" => item.text()?.into(),
+        Value::Text(text) => meanings.number(item, key).map_or_else(|_| text.clone(), |number| number.to_string()),
+        Value::Number(number) => number.to_string(),
+        Value::Flag(_) | Value::List(_) => item.span.text().into(),
+        Value::Table(_) => return Err(item.expected("a number, a list or text")),
+    };
+    Ok((key.into(), value))
+}

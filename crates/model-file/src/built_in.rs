@@ -1,0 +1,54 @@
+//! The models that come with the program.
+
+use std::path::Path;
+
+use crate::Error;
+use crate::document::Item;
+use crate::source::Span;
+
+/// A model that can be opened by name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct BuiltIn {
+    /// Its name.
+    pub name: &'static str,
+    /// Its model file.
+    pub text: &'static str,
+}
+
+macro_rules! models {
+    ($($name:literal),* $(,)?) => {
+        &[$(BuiltIn { name: $name, text: include_str!(concat!("../models/", $name, ".toml")) }),*]
+    };
+}
+
+/// Every built-in model, in order of name.
+pub fn built_in() -> &'static [BuiltIn] {
+    models![
+        "gas-storage",
+        "geometric-put",
+        "hjb-100",
+        "liquidation",
+        "max-call",
+        "microgrid",
+        "option-hedging",
+        "portfolio-selection",
+        "semilinear-1d",
+        "systemic-risk-moments",
+        "vanilla-option",
+    ]
+}
+
+impl BuiltIn {
+    /// The model of this name. The error suggests the nearest.
+    pub fn named(name: &str) -> Result<&'static Self, Error> {
+        let all = built_in();
+        let unknown = || Error::unknown("built-in model", name, all.iter().map(|model| model.name));
+        all.iter().find(|model| model.name == name).ok_or_else(unknown)
+    }
+
+    /// What it is, in a sentence.
+    pub fn description(&self) -> String {
+        let root = Item::document(&Span::whole(self.name, self.text, Path::new(""))).ok();
+        root.as_ref().and_then(|root| root.get("description")?.text().ok()).unwrap_or_default().into()
+    }
+}

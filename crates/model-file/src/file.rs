@@ -1,0 +1,91 @@
+//! A model together with the text that it came from.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use retrograde_core_types::{Fault, Law, Model, ModelProblem};
+use retrograde_expr::nearest_name;
+
+use crate::assemble::assemble;
+use crate::document::{Item, Value};
+use crate::meanings::Meanings;
+use crate::source::{Span, read_text};
+use crate::{BuiltIn, Error, MAX_FILE_BYTES, Override, built_in, schema};
+
+/// A model that has been read, and can show any later fault on the line that it came from.
+#[derive(Clone, Debug)]
+pub struct ModelFile {
+    root: Item,
+    model: Model,
+    solver_options: BTreeMap<String, String>,
+}
+
+impl ModelFile {
+    /// Reads a file or, if there is none at that path, the built-in model of that name.
+    pub fn open(path_or_name: impl AsRef<Path>, overrides: &[Override]) -> Result<Self, Error> {
+        let path = path_or_name.as_ref();
+        let name = path.to_string_lossy();
+        if !path.is_file()
+            && let Ok(model) = BuiltIn::named(&name)
+        {
+            return Self::parse(model.text, model.name, Path::new(""), overrides);
+        }
+        if let Ok(false) = path.try_exists() {
+            let help = match nearest_name(&name, built_in().iter().map(|model| model.name)) {
+                Some(nearest) => format!("did you mean the built-in model `{nearest}`?"),
+                None => "`retrograde models` lists the built-in ones".into(),
+            };
+            return Err(Error::new(format!("there is no file or built-in model `{name}`")).help(help));
+        }
+        Self::parse(&read_text(path, MAX_FILE_BYTES)?, &name, path.parent().unwrap_or(path), overrides)
+    }
+
+    /// Reads a text. Messages call it `name`, and its CSV files are found from `base_dir`.
+    pub fn parse(text: &str, name: &str, base_dir: &Path, overrides: &[Override]) -> Result<Self, Error> {
+        if text.len() > MAX_FILE_BYTES {
+            return Err(crate::source::too_large(name, MAX_FILE_BYTES));
+        }
+        let mut root = Item::document(&Span::whole(name, text, base_dir))?;
+        let kind = schema::check(&root)?;
+        overrides.iter().try_for_each(|each| each.apply(&mut root))?;
+        let (model, solver_options) = assemble(&root, kind)?;
+        Ok(Self { root, model, solver_options })
+    }
+
+    /// The model, with the overrides applied.
+    pub fn model(&self) -> &Model {
+        &self.model
+    }
+
+    /// The `[solver]` table, `method` included.
+    pub fn solver_options(&self) -> BTreeMap<String, String> {
+        self.solver_options.clone()
+    }
+
+    /// Checks the model and makes it ready to solve.
+    pub fn compile(&self) -> Result<ModelProblem, Error> {
+        self.model.compile().map_err(|fault| self.locate(&fault))
+    }
+
+    /// Shows a fault at its place in the file, or at the nearest key that encloses that place.
+    pub fn locate(&self, fault: &Fault) -> Error {
+        let error = Error::from(fault.clone());
+        let Some(place) = &fault.place else { return error };
+        let enclosing = place.0.split('.').scan(&self.root, |item, key| {
+            *item = match &item.value {
+                Value::List(items) => items.get(key.parse::<usize>().ok()?)?,
+                _ => item.get(key)?,
+            };
+            Some(*item)
+        });
+        match enclosing.last() {
+            Some(item) => error.at(&item.span),
+            None => error.saying(format!("{} (in `{place}`)", fault.message)),
+        }
+    }
+}
+
+/// Reads a law as a model would write it, such as `normal(0, 1)`. Its arguments are constants.
+pub fn parse_law(text: &str) -> Result<Law, Error> {
+    Meanings::default().law(&Item::bare(Span::whole("LAW", text, Path::new(""))))
+}

@@ -1,0 +1,130 @@
+//! Which keys each table may have.
+
+use retrograde_core_types::Objective;
+
+use crate::Error;
+use crate::document::{Entry, Item};
+
+/// The kinds of model that can be read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Control,
+    Stopping,
+}
+
+const UNSUPPORTED_KINDS: [&str; 5] = ["bsde", "mean-field", "stationary", "market-making", "continuous-time"];
+
+/// The keys of one sort of table.
+pub(crate) struct Keys {
+    known: &'static [&'static str],
+    /// Keys of the format that are not implemented.
+    unsupported: &'static [&'static str],
+    /// Keys that belong to one kind only, which may not be among those that can be read.
+    exclusive: &'static [(&'static str, &'static str)],
+}
+
+const TOP: Keys = Keys {
+    known: &[
+        "kind",
+        "description",
+        "objective",
+        "steps",
+        "horizon",
+        "discount",
+        "parameters",
+        "define",
+        "noise",
+        "state",
+        "payoff",
+        "solver",
+    ],
+    unsupported: &["substeps"],
+    exclusive: &[("control", "control"), ("constraints", "control")],
+};
+const NOISE: Keys =
+    Keys { known: &["law", "size", "correlation"], unsupported: &["observed"], exclusive: &[("common", "mean-field")] };
+const STATE: Keys = Keys::only(&["initial", "next", "size", "range", "values", "integer", "train"]);
+const CONTROL: Keys = Keys { known: &["range", "values", "integer", "size"], unsupported: &["sum"], exclusive: &[] };
+const PAYOFF: Keys = Keys {
+    known: &["running", "terminal"],
+    unsupported: &["until", "exit"],
+    exclusive: &[("stop", "stopping"), ("allowed", "stopping"), ("driver", "bsde"), ("obstacle", "bsde")],
+};
+const CSV: Keys = Keys::only(&["csv", "column", "columns", "decimal"]);
+
+impl Keys {
+    const fn only(known: &'static [&'static str]) -> Self {
+        Self { known, unsupported: &[], exclusive: &[] }
+    }
+
+    fn check(&self, table: &Item, kind: &str) -> Result<(), Error> {
+        let own = self.exclusive.iter().filter(|(_, owner)| *owner == kind).map(|(key, _)| key);
+        let known: Vec<&str> = self.known.iter().chain(own).copied().collect();
+        let Some(Entry { key, key_span, .. }) = table.table()?.iter().find(|entry| !known.contains(&&*entry.key))
+        else {
+            return Ok(());
+        };
+        let error = if self.unsupported.contains(&key.as_str()) {
+            Error::new(format!("`{key}` is not supported in this version"))
+        } else if let Some((_, owner)) = self.exclusive.iter().find(|(other, _)| other == key) {
+            Error::new(format!("`{key}` does not belong in a {kind} model"))
+                .help(format!("it is for the kind `{owner}`"))
+        } else if TOP.known.contains(&key.as_str()) || key == "constraints" {
+            Error::new(format!("`{key}` does not belong in this table")).help("move it above the first table")
+        } else {
+            Error::unknown("key", key, known)
+        };
+        Err(error.at(key_span))
+    }
+}
+
+/// Finds the kind of a model, and checks that every key belongs to it.
+pub(crate) fn check(root: &Item) -> Result<Kind, Error> {
+    let Some(kind) = root.get("kind") else {
+        // The key may be there, misspelt.
+        let misspelt = root.table()?.iter().find(|entry| retrograde_expr::nearest_name(&entry.key, ["kind"]).is_some());
+        return Err(match misspelt {
+            Some(entry) => Error::unknown("key", &entry.key, ["kind"]).at(&entry.key_span),
+            None => root.missing("kind", "\"control\""),
+        });
+    };
+    let name = kind.text()?;
+    let kind = match name {
+        "control" => Kind::Control,
+        "stopping" => Kind::Stopping,
+        _ if UNSUPPORTED_KINDS.contains(&name) => {
+            let error = kind.error(format!("models of the kind `{name}` are not supported in this version"));
+            return Err(error.help("the kinds that it solves are `control` and `stopping`"));
+        }
+        _ => return Err(Error::unknown("kind", name, ["control", "stopping"]).at(&kind.span)),
+    };
+    TOP.check(root, name)?;
+    for (section, keys) in [("noise", NOISE), ("state", STATE), ("control", CONTROL)] {
+        for Entry { item, key_span, .. } in root.section(section)? {
+            if item.table().is_err() {
+                let error = Error::new(format!("each {section} needs a table of its own")).at(key_span);
+                return Err(error.help(format!("head it `[{section}.NAME]`")));
+            }
+            keys.check(item, name)?;
+        }
+    }
+    root.get("payoff").map_or(Ok(()), |payoff| PAYOFF.check(payoff, name))?;
+    Ok(kind)
+}
+
+/// Checks the keys of a parameter that names a CSV file.
+pub(crate) fn check_csv(table: &Item) -> Result<(), Error> {
+    CSV.check(table, "")
+}
+
+pub(crate) fn objective(root: &Item, kind: Kind) -> Result<Objective, Error> {
+    if kind == Kind::Stopping && root.get("objective").is_none() {
+        return Ok(Objective::Maximize);
+    }
+    let objective = root.require("objective", "\"minimize\"")?;
+    match objective.text()? {
+        "minimize" => Ok(Objective::Minimize),
+        "maximize" => Ok(Objective::Maximize),
+        other => Err(Error::unknown("objective", other, ["minimize", "maximize"]).at(&objective.span)),
+    }
+}
