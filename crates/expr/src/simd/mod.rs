@@ -5,6 +5,7 @@
 
 mod double;
 mod real;
+mod series;
 mod single;
 
 pub use real::Real;
@@ -22,4 +23,30 @@ pub fn log_in_place<T: Real>(values: &mut [T]) {
 /// Replaces each value by its hyperbolic tangent.
 pub fn tanh_in_place<T: Real>(values: &mut [T]) {
     T::tanh_slice(values);
+}
+
+/// A choice between values that are both computed, which vectorises where a branch would not.
+#[inline(always)]
+pub(crate) fn pick<T>(condition: bool, then: T, otherwise: T) -> T {
+    if condition { then } else { otherwise }
+}
+
+/// Compiles `work`, which must be `#[inline(always)]`, for each instruction set, and runs the one for `arch`.
+///
+/// `Arch::dispatch` would take the closure itself, but calls it as `FnOnce`, through a shim that is not inlined when
+/// the closure is large. The work then silently runs without SIMD.
+#[inline(always)]
+pub(crate) fn dispatch(arch: pulp::Arch, work: impl FnMut()) {
+    struct Inlined<F>(F);
+
+    impl<F: FnMut()> pulp::WithSimd for Inlined<F> {
+        type Output = ();
+
+        #[inline(always)]
+        fn with_simd<S: pulp::Simd>(mut self, _: S) {
+            (self.0)();
+        }
+    }
+
+    arch.dispatch(Inlined(work));
 }

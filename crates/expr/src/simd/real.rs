@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::fmt::{Debug, Display};
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
-use super::{double, single};
+use super::{dispatch, double, single};
 use crate::Tape;
 use crate::tape::execute::{self, Buffers, Scratch};
 
@@ -80,10 +80,11 @@ macro_rules! in_place {
     ($($name:ident => $kernel:ident,)*) => {$(
         #[inline(never)]
         fn $name(values: &mut [Self]) {
-            pulp::Arch::new().dispatch(
+            dispatch(
+                pulp::Arch::new(),
                 #[inline(always)]
                 || {
-                    for value in values {
+                    for value in values.iter_mut() {
                         *value = value.$kernel();
                     }
                 },

@@ -5,6 +5,7 @@ use super::rows::{self, Argument};
 use super::{Tape, tables};
 use crate::Real;
 use crate::reference::select;
+use crate::simd::dispatch;
 
 const CACHE_LINE_BYTES: usize = 64;
 
@@ -78,7 +79,8 @@ pub(crate) fn run<T: Real>(tape: &Tape<T>, buffers: Buffers<T>, scratch: &mut Sc
     let misalignment = registers.as_ptr().align_offset(CACHE_LINE_BYTES).min(line);
     let registers = &mut registers[misalignment..];
 
-    tape.arch.dispatch(
+    dispatch(
+        tape.arch,
         #[inline(always)]
         || {
             for (position, operation) in tape.prologue.iter().enumerate() {

@@ -4,6 +4,7 @@
 //! would be compiled without the instruction set that was dispatched on.
 
 use super::program::Code;
+use crate::simd::pick;
 use crate::{Binary, Real, Unary};
 
 #[derive(Clone, Copy)]
@@ -63,11 +64,6 @@ macro_rules! each_lane_of {
             (Shared($a), Shared($b)) => each_lane!($out, [$row], $value),
         }
     };
-}
-
-#[inline(always)]
-fn pick<T>(condition: bool, then: T, otherwise: T) -> T {
-    if condition { then } else { otherwise }
 }
 
 /// `value`, unless `a` or `b` is NaN.

@@ -29,7 +29,8 @@ pub(crate) fn post_order(roots: &[Expr], is_leaf: impl Fn(&Expr) -> bool) -> Vec
 
 /// Replaces subexpressions, all at once, and folds the constants that this makes.
 ///
-/// The outermost match wins, and replacements are not searched again. A scalar that replaces a vector or a matrix fills it.
+/// The outermost match wins, and replacements are not searched again.
+/// A scalar that replaces a vector or a matrix fills it.
 pub fn substitute(roots: &[Expr], replacements: &[(Expr, Expr)]) -> Vec<Expr> {
     let replacements: HashMap<&Expr, &Expr> = replacements.iter().map(|(old, new)| (old, new)).collect();
     let mut rebuilt: HashMap<&Expr, Expr> = HashMap::new();
