@@ -150,7 +150,9 @@ fn syntax_advice(line: &str) -> Option<String> {
     let (key, value) = line.split('#').next()?.split_once('=')?;
     let (key, value) = (key.trim(), value.trim());
     let is_one_of = |allowed: &str| value.chars().all(|c| c.is_ascii_digit() || allowed.contains(c));
-    if value.contains(['“', '”', '‘', '’']) {
+    if line.contains(['\u{a0}', '\u{200b}']) {
+        Some("this line has a character that only looks like a space, or is invisible: type it again".into())
+    } else if value.contains(['“', '”', '‘', '’']) {
         Some("use straight quotes: \"".into())
     } else if value.is_empty() || value.len() > 200 || value.contains(['"', '\'', '{']) || DeValue::parse(value).is_ok()
     {

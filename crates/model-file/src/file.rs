@@ -9,7 +9,7 @@ use retrograde_expr::nearest_name;
 use crate::assemble::assemble;
 use crate::document::{Item, Value};
 use crate::meanings::Meanings;
-use crate::source::{Span, read_text};
+use crate::source::{Span, read_text, too_large};
 use crate::{BuiltIn, Error, MAX_FILE_BYTES, Override, built_in, schema};
 
 /// A model that has been read, and can show any later fault on the line that it came from.
@@ -43,7 +43,7 @@ impl ModelFile {
     /// Reads a text. Messages call it `name`, and its CSV files are found from `base_dir`.
     pub fn parse(text: &str, name: &str, base_dir: &Path, overrides: &[Override]) -> Result<Self, Error> {
         if text.len() > MAX_FILE_BYTES {
-            return Err(crate::source::too_large(name, MAX_FILE_BYTES));
+            return Err(too_large(name, MAX_FILE_BYTES));
         }
         let mut root = Item::document(&Span::whole(name, text, base_dir))?;
         let kind = schema::check(&root)?;

@@ -1,9 +1,12 @@
 //! Finds the separator and the header of a CSV file, by looking for the columns that the model names.
 
+use std::collections::HashSet;
+
 use csv::{ReaderBuilder, StringRecord, Trim};
 
 use super::Request;
 use super::number::is_number;
+use crate::document::Item;
 use crate::{Error, MAX_TITLE_ROWS};
 
 /// Among equals the last wins: in a file of one column, a comma can only be part of a number.
@@ -59,16 +62,24 @@ impl Row {
         self.cells.iter().filter(|cell| !cell.is_empty()).count()
     }
 
-    fn wanted_columns(&self, request: &Request) -> usize {
-        request.columns.iter().filter(|(heading, _)| !self.positions_of(heading).is_empty()).count()
+    /// How many of the `wanted` headings, given in plain form, it has.
+    fn count_of(&self, wanted: &[String]) -> usize {
+        let own: HashSet<String> = self.cells.iter().map(plain).collect();
+        wanted.iter().filter(|&heading| own.contains(heading)).count()
+    }
+
+    /// The line that it ends on, as a quoted cell may hold line breaks.
+    pub fn last_line(&self) -> usize {
+        self.line + self.cells.as_slice().matches('\n').count()
     }
 }
 
 /// The row that looks most like the header. A title may name a column too, but it is narrower or comes first.
 fn likely_header(text: &str, separator: u8, request: &Request) -> Option<(usize, Row)> {
+    let wanted: Vec<_> = request.columns.iter().map(|(heading, _)| plain(heading)).collect();
     let mut best: Option<(usize, Row)> = None;
     for row in rows(text, separator).take(MAX_TITLE_ROWS + 1) {
-        let found = row.wanted_columns(request);
+        let found = row.count_of(&wanted);
         let has_numbers = row.cells.iter().any(is_number);
         match &best {
             Some((most, _)) if *most == request.columns.len() && has_numbers => break,
@@ -88,7 +99,7 @@ impl Layout {
         else {
             return Err(request.file_item.error(format!("{} is empty", request.file)));
         };
-        let position = |&(heading, item): &(&str, &crate::document::Item)| match header.positions_of(heading)[..] {
+        let position = |&(heading, item): &(&str, &Item)| match header.positions_of(heading)[..] {
             [position] => Ok(position),
             [] => {
                 let headings = header.cells.iter().filter(|cell| !cell.is_empty() && cell.len() <= 100);
@@ -112,6 +123,11 @@ impl Layout {
     pub fn body(&self, text: &str) -> impl Iterator<Item = Row> {
         let is_comment = |row: &Row| row.cells[0].starts_with("# ");
         rows(text, self.separator).filter(move |row| row.line > self.header.line && !is_comment(row))
+    }
+
+    /// Whether a row is a line of prose, such as the source below a table.
+    pub fn is_note(&self, row: &Row) -> bool {
+        !self.is_one_column && row.cells.len() == 1 && !is_number(&row.cells[0])
     }
 
     /// Whether a line inside a quoted cell has the cells of a row, with numbers where they are wanted.

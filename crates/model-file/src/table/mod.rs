@@ -84,56 +84,50 @@ fn entries(text: &str, request: &Request) -> Result<(Vec<f64>, BTreeMap<usize, S
 /// The cells of the wanted columns, each with its row in the file.
 fn wanted_cells(text: &str, layout: &Layout, request: &Request) -> Result<Vec<(usize, String)>, Error> {
     let mut cells = Vec::new();
-    let mut push = |line: usize, cell: &str| {
-        cells.push((line, cell.to_string()));
-        if cells.len() <= MAX_CSV_CELLS {
-            return Ok(());
-        }
-        Err(request.error(line, format!("a parameter may take at most {MAX_CSV_CELLS} cells")))
-    };
-    let mut previous = None;
+    let mut before_notes = 0;
+    let mut previous = layout.header.clone();
     for row in layout.body(text) {
-        check_row(&row, layout, request)?;
+        check_row(&row, &previous, layout, request)?;
         // With one column, an empty row is how an empty cell is saved. To drop it would move all that follows.
-        if let Some(previous) = previous.filter(|_| layout.is_one_column) {
-            for line in previous + 1..row.line {
-                layout.positions.iter().try_for_each(|_| push(line, ""))?;
+        let first_line = if layout.is_one_column { previous.last_line() + 1 } else { row.line };
+        for line in first_line..=row.line {
+            let cell = |&position: &usize| row.cells.get(position).filter(|_| line == row.line).unwrap_or_default();
+            cells.extend(layout.positions.iter().map(|position| (line, cell(position).to_string())));
+            if cells.len() > MAX_CSV_CELLS {
+                return Err(request.error(line, format!("a parameter may take at most {MAX_CSV_CELLS} cells")));
             }
         }
-        previous = Some(row.line);
-        layout
-            .positions
-            .iter()
-            .try_for_each(|&position| push(row.line, row.cells.get(position).unwrap_or_default()))?;
+        if !layout.is_note(&row) {
+            before_notes = cells.len();
+        }
+        previous = row;
     }
+    cells.truncate(before_notes);
     if cells.iter().all(|(_, cell)| cell.is_empty()) {
         return Err(request.error(layout.header.line, "there are no numbers below this header"));
     }
     Ok(cells)
 }
 
-fn check_row(row: &Row, layout: &Layout, request: &Request) -> Result<(), Error> {
+/// Refuses the rows that would otherwise give wrong numbers without a word.
+fn check_row(row: &Row, previous: &Row, layout: &Layout, request: &Request) -> Result<(), Error> {
+    let fail = |problem: &str, help: &str| Err(request.error(row.line, problem).help(help));
     let width = layout.header.cells.len();
     if row.cells.iter().skip(width).any(|cell| !cell.is_empty()) {
-        let error = request.error(row.line, format!("there are {} cells, but the header has {width}", row.cells.len()));
-        return Err(error
-            .help("put quotes round a cell that holds a separator, or save with semicolons if numbers have commas"));
+        let problem = format!("there are {} cells, but the header has {width}", row.cells.len());
+        return fail(&problem, "quote any cell that holds a separator, such as a decimal comma");
     }
-    if row
-        .cells
-        .iter()
-        .any(|cell| cell.matches('\n').count() > 0 && cell.lines().skip(1).any(|line| layout.is_like_a_row(line)))
-    {
-        return Err(request
-            .error(row.line, "a quote opens here and takes in the rows below")
-            .help("close or remove it"));
+    if row.cells.iter().flat_map(|cell| cell.lines().skip(1)).any(|line| layout.is_like_a_row(line)) {
+        return fail("a quote opens here and takes in the rows below", "close or remove it");
     }
-    let label = row.cells.iter().find(|cell| !cell.is_empty()).unwrap_or_default().trim_end_matches(':');
-    if ["total", "totals", "grand total", "subtotal", "sum", "average"]
-        .iter()
-        .any(|word| label.eq_ignore_ascii_case(word))
+    let Some((column, label)) = row.cells.iter().enumerate().find(|(_, cell)| !cell.is_empty()) else { return Ok(()) };
+    let is_any_of = |words: &[&str]| words.iter().any(|word| label.trim_end_matches(':').eq_ignore_ascii_case(word));
+    // Below dates or numbers, "average" is a summary. Among words it may be a scenario.
+    let is_below_digits = previous.cells.get(column).is_some_and(|above| above.contains(|c: char| c.is_ascii_digit()));
+    if is_any_of(&["total", "totals", "grand total", "subtotal"])
+        || is_below_digits && is_any_of(&["sum", "average", "mean"])
     {
-        return Err(request.error(row.line, format!("`{label}` marks a summary, not data")).help("delete the row"));
+        return fail(&format!("`{label}` marks a summary, not data"), "delete the row");
     }
     Ok(())
 }

@@ -21,6 +21,7 @@ impl Mark {
 
     /// The mark of a cell that is a number with only one of them.
     pub fn shown_by(cell: &str) -> Option<Self> {
+        cell.find(['.', ','])?;
         match (Self::Point.parse(cell), Self::Comma.parse(cell)) {
             (Some(_), None) => Some(Self::Point),
             (None, Some(_)) => Some(Self::Comma),
