@@ -12,10 +12,20 @@
 //! # Ok::<(), retrograde_numerics::DistributionError>(())
 //! ```
 
+mod axis;
+mod block;
+mod brent;
 mod distribution;
+mod grid;
 mod jacobi;
 mod rule;
+mod simd;
 mod special;
 
+pub use axis::{Axis, Location, Order, Stencil, WALL};
+pub use block::Block;
+pub use brent::{Brent, Sample};
 pub use distribution::{Cell, Distribution, DistributionError};
+pub use grid::{Grid, MOST_AXES, Pins};
 pub use rule::Rule;
+pub use simd::vectorised;

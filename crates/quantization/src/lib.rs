@@ -21,6 +21,7 @@ mod clustering;
 mod grid_format;
 mod neighbours;
 mod newton;
+pub mod qknn;
 mod quadrature;
 mod quantizer;
 mod seeding;
@@ -28,6 +29,7 @@ mod training;
 
 pub use grid_format::GridError;
 pub use neighbours::NeighbourIndex;
+pub use qknn::Qknn;
 pub use quadrature::quadrature;
 pub use quantizer::{Quantizer, QuantizerError};
 pub use training::Sampler;

@@ -1,0 +1,54 @@
+//! What a solver takes and gives.
+
+use std::sync::Arc;
+
+use crate::{Block, Problem, SolveError, Watch};
+
+/// A rule that gives the control from the step and the state.
+pub trait Policy: Send + Sync {
+    /// The controls for `states`, a row for each.
+    fn decide(&self, step: usize, states: &Block) -> Block;
+}
+
+/// An estimate of what is still to be paid from a state on, counted at that step.
+pub trait ValueFunction: Send + Sync {
+    /// One row: the value in each lane. It is not finite at a state that must be avoided.
+    fn value(&self, step: usize, states: &Block) -> Block;
+}
+
+/// A solver's answer at one level of effort.
+#[derive(Clone)]
+pub struct Fit {
+    /// The solver's own estimate of the optimal value.
+    pub value: f64,
+    /// The policy.
+    pub policy: Arc<dyn Policy>,
+    /// The value function, from which the evaluator builds its control variate.
+    pub value_function: Option<Arc<dyn ValueFunction>>,
+    /// The level of effort, in a few words.
+    pub effort: String,
+}
+
+/// A method. It does not mark its own work: the driver in `retrograde-evaluation` does.
+pub trait Solver: Send + Sync {
+    /// The name that `--method` takes.
+    fn name(&self) -> &'static str;
+
+    /// Why the method suits `problem`, or why not. It answers at once, without solving.
+    fn assess(&self, problem: &Arc<dyn Problem>) -> Result<String, SolveError>;
+
+    /// Does the work that all levels of effort share.
+    fn start(&self, problem: Arc<dyn Problem>, seed: u64, watch: &Watch) -> Result<Box<dyn Refinement>, SolveError>;
+}
+
+/// A sequence of ever better fits.
+pub trait Refinement {
+    /// The next fit, whose error should be at most about two thirds of the last one's; `None` if there is no room
+    /// for another.
+    fn refine(&mut self, watch: &Watch) -> Result<Option<Fit>, SolveError>;
+
+    /// Whether the user fixed the size, so that every fit is wanted, whatever the tolerance.
+    fn is_fixed(&self) -> bool {
+        false
+    }
+}

@@ -1,0 +1,187 @@
+//! The one driver: refines a solver until its error is within a tolerance.
+//!
+//! The error is the larger of two independent measures. One is how much the solver's value still moves from level to
+//! level. The other is the gap between that value and what its policy earns on the model as written, which shows
+//! whatever all the levels get wrong alike.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use retrograde_core_types::pilot::payoff_spread;
+use retrograde_core_types::{Fit, Problem, Progress, Refinement, SolveError, Solver, Watch};
+
+use crate::convergence::remaining_error;
+use crate::{Answer, Ending, Estimate, Evaluator, Tolerance};
+
+/// Refining has stopped helping when this many levels in a row fail to cut the error by a fifth.
+const PATIENCE: usize = 4;
+
+/// A policy that fails on a simulated path gets this many finer levels before the failure is reported.
+const RETRIES: usize = 2;
+
+/// No evaluation takes more steps of paths than this.
+const MOST_PATH_STEPS: usize = 2_000_000_000;
+
+/// Solves `problem` to `tolerance`. If `watch` stops it, it returns the best answer so far, if there is one.
+pub fn refine(
+    problem: &Arc<dyn Problem>,
+    solver: &dyn Solver,
+    tolerance: Tolerance,
+    seed: u64,
+    watch: &Watch,
+) -> Result<Answer, SolveError> {
+    let (Tolerance::Relative(asked) | Tolerance::Absolute(asked)) = tolerance;
+    if !(asked > 0.0 && asked.is_finite()) {
+        return Err(SolveError::Settings(format!("the tolerance must be a number above 0, not {asked}")));
+    }
+    let mut refinement = solver.start(problem.clone(), seed, watch)?;
+    let mut driver = Driver { problem, tolerance, seed, levels: Vec::new(), spread: None, fit: None, answer: None };
+    let ending = match driver.run(refinement.as_mut(), watch) {
+        Err(SolveError::Cancelled) if driver.fit.is_some() => Ending::Cancelled,
+        Err(SolveError::OutOfTime) if driver.fit.is_some() => Ending::OutOfTime,
+        ending => ending?,
+    };
+    let answer = match driver.answer.take() {
+        Some(answer) => answer,
+        None if matches!(ending, Ending::Cancelled | Ending::OutOfTime) => {
+            driver.mark(&Watch::new(&Stopped, Duration::ZERO))?
+        }
+        None => driver.mark(watch)?,
+    };
+    Ok(Answer { ending: if answer.is_accurate() && ending != Ending::Fixed { Ending::Met } else { ending }, ..answer })
+}
+
+struct Stopped;
+
+impl retrograde_core_types::Observer for Stopped {}
+
+struct Driver<'a> {
+    problem: &'a Arc<dyn Problem>,
+    tolerance: Tolerance,
+    seed: u64,
+    levels: Vec<f64>,
+    /// The standard deviation of a path's payoff, once it has been measured.
+    spread: Option<f64>,
+    fit: Option<Fit>,
+    /// The mark of `fit`, if it has one.
+    answer: Option<Answer>,
+}
+
+impl Driver<'_> {
+    fn run(&mut self, refinement: &mut dyn Refinement, watch: &Watch) -> Result<Ending, SolveError> {
+        let (mut errors, mut failures) = (Vec::new(), 0);
+        loop {
+            let started = Instant::now();
+            let Some(fit) = refinement.refine(watch)? else {
+                return Ok(if refinement.is_fixed() { Ending::Fixed } else { Ending::NoRoom });
+            };
+            let (value, took) = (fit.value, started.elapsed());
+            self.levels.push(value);
+            (self.fit, self.answer) = (Some(fit), None);
+            let mut error = remaining_error(&self.levels);
+            watch.report(Progress::Estimate { value, error });
+            // Until the spread is known, so is the tolerance only in part.
+            let unsure = self.spread.is_none() && matches!(self.tolerance, Tolerance::Relative(_));
+            let promising =
+                error.is_some_and(|error| unsure || error <= self.tolerance.amount(value, self.spread.unwrap_or(0.0)));
+            if promising && !refinement.is_fixed() {
+                match self.mark(watch) {
+                    Ok(answer) if answer.is_accurate() => return Ok(self.keep(answer, Ending::Met)),
+                    Ok(answer) => error = Some(self.answer.insert(answer).value_error),
+                    Err(SolveError::Problem(_)) if failures < RETRIES => failures += 1,
+                    Err(failure) => return Err(failure),
+                }
+            }
+            errors.extend(error);
+            if has_stalled(&errors) {
+                return Ok(Ending::Stalled);
+            }
+            if self.levels.len() > 1 && watch.remaining() < 2 * took {
+                return Ok(Ending::OutOfTime);
+            }
+        }
+    }
+
+    fn keep(&mut self, answer: Answer, ending: Ending) -> Ending {
+        self.answer = Some(answer);
+        ending
+    }
+
+    /// Simulates the latest policy for as long as that can decide the matter. A first batch runs even if `watch` says
+    /// to stop, as there is no answer without one.
+    fn mark(&mut self, watch: &Watch) -> Result<Answer, SolveError> {
+        let fit = self.fit.clone().ok_or_else(|| SolveError::Diverged("the method gave no fit".into()))?;
+        let (spec, value) = (self.problem.spec(), fit.value);
+        let steps = spec.steps().unwrap_or(1);
+        let mut evaluator =
+            Evaluator::new(self.problem.as_ref(), fit.policy.as_ref(), fit.value_function.as_deref(), self.seed)
+                .in_round(self.levels.len() as u64);
+        let mut estimate = evaluator.run_to(512, &Watch::default())?;
+        if estimate.spread == 0.0 && estimate.mean != value && !spec.sources.is_empty() {
+            self.spread = Some(payoff_spread(self.problem, fit.policy.as_ref(), self.seed)?);
+        }
+        let rare = self.spread.filter(|_| estimate.spread == 0.0).unwrap_or(0.0);
+        let drift = remaining_error(&self.levels).unwrap_or_else(|| first_guess(&self.levels, &estimate));
+        let allowed = |estimate: &Estimate| self.tolerance.amount(value, estimate.spread.max(rare));
+        while drift <= allowed(&estimate) || estimate.paths < 4096 && self.spread.is_some() {
+            let wanted = paths_wanted(&estimate, value, allowed(&estimate), steps)
+                .min(if drift <= allowed(&estimate) { MOST_PATH_STEPS / steps } else { 4096 });
+            if wanted <= estimate.paths || spec.sources.is_empty() {
+                break;
+            }
+            match evaluator.run_to(wanted, watch) {
+                Ok(more) => estimate = more,
+                Err(SolveError::Cancelled | SolveError::OutOfTime) => {
+                    estimate = evaluator.estimate();
+                    break;
+                }
+                Err(failure) => return Err(failure),
+            }
+        }
+        let (tolerance, gap) = (allowed(&estimate), estimate.mean - value);
+        self.spread = Some(estimate.spread.max(rare));
+        // No policy beats the optimum, so one that clearly beats the solver's value is the better estimate.
+        let beaten = spec.objective.sign() * gap > 4.0 * estimate.stderr && estimate.spread >= rare;
+        Ok(Answer {
+            value: if beaten { estimate.mean } else { value },
+            value_error: drift.max(gap.abs()),
+            policy_value: estimate.mean,
+            policy_stderr: estimate.stderr,
+            paths: estimate.paths,
+            tolerance,
+            effort: fit.effort,
+            ending: Ending::Met,
+            levels: self.levels.clone(),
+            policy: fit.policy.clone(),
+            value_function: fit.value_function.clone(),
+        })
+    }
+}
+
+/// The error to claim when there are too few levels to see them converge.
+fn first_guess(levels: &[f64], estimate: &Estimate) -> f64 {
+    let value = levels[levels.len() - 1];
+    let change = if levels.len() > 1 { 3.0 * (value - levels[0]).abs() } else { 0.05 * value.abs() };
+    change.max(2.0 * (estimate.mean - value).abs()).max(2.0 * estimate.stderr)
+}
+
+/// Enough paths for the standard error to meet the tolerance, and to tell a gap from noise.
+fn paths_wanted(estimate: &Estimate, value: f64, tolerance: f64, steps: usize) -> usize {
+    let (gap, least) = ((estimate.mean - value).abs(), (30_000 / steps).clamp(512, 4096));
+    let for_precision = estimate.paths as f64 * (2.0 * estimate.stderr / tolerance).powi(2);
+    let wanted = if gap > tolerance + 4.0 * estimate.stderr {
+        0
+    } else if for_precision > estimate.paths as f64 {
+        (1.3 * for_precision).min(16.0 * estimate.paths as f64) as usize
+    } else if gap > tolerance && gap < 4.0 * estimate.stderr {
+        2 * estimate.paths
+    } else {
+        0
+    };
+    wanted.max(least)
+}
+
+fn has_stalled(errors: &[f64]) -> bool {
+    let least = |errors: &[f64]| errors.iter().copied().fold(f64::INFINITY, f64::min);
+    errors.len().checked_sub(PATIENCE).is_some_and(|split| least(&errors[split..]) > 0.8 * least(&errors[..split]))
+}

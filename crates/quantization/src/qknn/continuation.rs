@@ -1,0 +1,174 @@
+//! What lies ahead of each post-decision point, worked out once and stored.
+
+use ndarray::{ArrayD, IxDyn};
+use retrograde_core_types::{Chance, Coordinate, Outcome, SolveError, Stages, Watch, score};
+use retrograde_numerics::Grid;
+
+use super::backward::over_points;
+use super::effort::Effort;
+use super::integrator::Integrator;
+use super::operator::Operator;
+use super::policy::Later;
+use super::store::{Store, Table};
+
+/// An operator with more entries than this takes more memory than it is worth.
+const MOST_ENTRIES: usize = 8_000_000;
+
+/// Noisy states that share noise or coordinates. Groups are independent, so their expectations are taken in turn.
+struct Group {
+    states: Vec<usize>,
+    coordinates: Vec<usize>,
+    chance: Chance,
+    integrator: Integrator,
+    timeless: bool,
+    operator: Option<Operator>,
+}
+
+/// The name of an array's axis while it turns from next states to post-decision coordinates.
+#[derive(Clone, Copy, PartialEq)]
+enum Label {
+    Next(usize),
+    Post(usize),
+}
+
+pub(super) struct Continuation<'a> {
+    stages: &'a Stages,
+    whole: Integrator,
+    /// For the last step, where the terminal payoff is read exactly, kinks and all.
+    last: Integrator,
+    /// The groups, and the part of the step that pays; `None` if the step does not fall apart so.
+    parts: Option<(Vec<Group>, Chance, Integrator)>,
+}
+
+impl<'a> Continuation<'a> {
+    pub fn new(stages: &'a Stages, effort: Effort) -> Self {
+        let (ahead, finer) = (stages.ahead(), Effort { level: effort.level + 2, ..effort });
+        let parts = groups(stages, effort).zip(ahead.part(&[], true)).map(|(groups, paying)| {
+            let integrator = Integrator::new(&paying, effort, true);
+            (groups, paying, integrator)
+        });
+        Self { stages, whole: Integrator::new(ahead, effort, true), last: Integrator::new(ahead, finer, true), parts }
+    }
+
+    pub fn tabulate(&mut self, step: usize, grid: &Grid, later: Later, watch: &Watch) -> Result<Table, SolveError> {
+        let points = |first, count| grid.points(first, count);
+        let means =
+            if let Later::Stored(Store::Table(table)) = later { self.by_operators(step, grid, table) } else { None };
+        let values = match (means, &self.parts) {
+            (Some(means), Some((_, paying, integrator))) => over_points(grid.size(), watch, |first, count| {
+                let mut out = vec![0.0; count];
+                let ahead = |_: &Outcome, out: &mut [f64]| out.copy_from_slice(&means[first..first + count]);
+                integrator.expect(paying, step, &points(first, count), Some(&ahead), &mut out);
+                out
+            })?,
+            _ => {
+                let affordable = grid.size() * self.last.size() < 5_000_000;
+                let integrator =
+                    if matches!(later, Later::Terminal(_)) && affordable { &self.last } else { &self.whole };
+                over_points(grid.size(), watch, |first, count| {
+                    let mut out = vec![0.0; count];
+                    let ahead = |outcome: &Outcome, out: &mut [f64]| later.read(outcome, out);
+                    integrator.expect(self.stages.ahead(), step, &points(first, count), Some(&ahead), &mut out);
+                    out
+                })?
+            }
+        };
+        Ok(Table::new(grid.clone(), values.concat()))
+    }
+
+    /// The mean of `later` from each node of `grid`, if it can be had by one sparse product for each group.
+    fn by_operators(&mut self, step: usize, grid: &Grid, later: &Table) -> Option<Vec<f64>> {
+        let ((groups, ..), values, post) = (self.parts.as_mut()?, later.plain_values()?, self.stages.post());
+        // Cubic weights can be negative, which would turn trouble into reward unless it fills whole lines.
+        let spills = |&state: &usize| {
+            let (stride, size) = (later.grid.strides()[state], later.grid.axes()[state].size());
+            let differs = |node: usize| {
+                values[node] != values[node + stride] && score::is_trouble(values[node].min(values[node + stride]))
+            };
+            (0..values.len()).any(|node| node / stride % size + 1 < size && differs(node))
+        };
+        if values.iter().any(|&value| score::is_trouble(value))
+            && groups.iter().flat_map(|group| &group.states).any(spills)
+        {
+            return None;
+        }
+        let label = |state| {
+            post.iter().position(|at| *at == Coordinate::Settled(state)).map_or(Label::Next(state), Label::Post)
+        };
+        let mut labels: Vec<_> = (0..later.grid.axes().len()).map(label).collect();
+        let shape: Vec<_> = later.grid.axes().iter().map(|axis| axis.size()).collect();
+        let mut array = ArrayD::from_shape_vec(IxDyn(&shape), values.to_vec()).ok()?;
+        for group in groups {
+            let leading: Vec<_> = group.states.iter().map(|&state| Label::Next(state)).collect();
+            array = arranged(array, &mut labels, &leading);
+            labels.splice(..leading.len(), group.coordinates.iter().map(|&at| Label::Post(at)));
+            array = group.operator(step, grid, &later.grid)?.apply(&array);
+        }
+        let wanted: Vec<_> = (0..post.len()).map(Label::Post).collect();
+        for &unused in &wanted {
+            if !labels.contains(&unused) {
+                array = array.insert_axis(ndarray::Axis(labels.len()));
+                labels.push(unused);
+            }
+        }
+        let shape: Vec<_> = grid.axes().iter().map(|axis| axis.size()).collect();
+        let array = arranged(array, &mut labels, &wanted);
+        Some(array.broadcast(IxDyn(&shape))?.as_standard_layout().as_slice()?.to_vec())
+    }
+}
+
+/// Brings the axes named `leading` to the front.
+fn arranged(array: ArrayD<f64>, labels: &mut Vec<Label>, leading: &[Label]) -> ArrayD<f64> {
+    let mut order: Vec<_> = (0..labels.len()).collect();
+    order.sort_by_key(|&axis| leading.iter().position(|label| *label == labels[axis]).unwrap_or(usize::MAX));
+    *labels = order.iter().map(|&axis| labels[axis]).collect();
+    array.permuted_axes(order)
+}
+
+impl Group {
+    fn operator(&mut self, step: usize, post: &Grid, next: &Grid) -> Option<&Operator> {
+        let part =
+            |grid: &Grid, axes: &[usize]| Grid::new(axes.iter().map(|&axis| grid.axes()[axis].clone()).collect());
+        let (from, to) = (part(post, &self.coordinates), part(next, &self.states));
+        if !self.operator.as_ref().is_some_and(|known| self.timeless && known.from == from && known.to == to) {
+            self.operator = None;
+            let entries = from.size() * to.size().min(self.integrator.size() << (2 * self.states.len()));
+            // Building one costs about twice what one use of the general path does.
+            let worthwhile = self.states.len() == 1 || post.size() > from.size();
+            if entries <= MOST_ENTRIES && worthwhile {
+                self.operator = Operator::new(
+                    &self.chance,
+                    &self.integrator,
+                    step,
+                    (&self.coordinates, post.axes().len()),
+                    from,
+                    to,
+                );
+            }
+        }
+        self.operator.as_ref()
+    }
+}
+
+fn groups(stages: &Stages, effort: Effort) -> Option<Vec<Group>> {
+    let (post, mut groups) = (stages.post(), Vec::<Group>::new());
+    let group = |states: Vec<usize>| {
+        let chance = stages.ahead().part(&states, false)?;
+        let coordinates: Vec<_> = (0..post.len()).filter(|&at| chance.uses_coordinate(at)).collect();
+        let (integrator, timeless) = (Integrator::new(&chance, effort, true), !chance.uses_time());
+        let separable = coordinates.iter().all(|&at| !matches!(post[at], Coordinate::Settled(_)));
+        separable.then_some(Group { states, coordinates, chance, integrator, timeless, operator: None })
+    };
+    for state in (0..stages.problem().spec().states.len()).filter(|&state| !post.contains(&Coordinate::Settled(state)))
+    {
+        let own = group(vec![state])?;
+        let linked = |other: &mut Group| {
+            other.chance.shares_noise_with(&own.chance)
+                || other.coordinates.iter().any(|at| own.coordinates.contains(at))
+        };
+        let mut states: Vec<_> = groups.extract_if(.., linked).flat_map(|other| other.states).chain([state]).collect();
+        states.sort_unstable();
+        groups.push(if states.len() == 1 { own } else { group(states)? });
+    }
+    Some(groups)
+}

@@ -1,0 +1,153 @@
+//! The greedy policy of a sequence of stored values. The backward pass makes its decisions with the same code.
+
+use std::sync::Arc;
+
+use retrograde_core_types::{
+    Block, Candidates, Choice, Outcome, Policy, Problem, Search, Stages, ValueFunction, score,
+};
+use retrograde_numerics::{Grid, Location};
+
+use super::effort::Effort;
+use super::integrator::Integrator;
+use super::store::{Store, Table};
+
+/// The rewards from the next step on.
+#[derive(Clone, Copy)]
+pub(super) enum Later<'a> {
+    Stored(&'a Store),
+    Terminal(&'a dyn Problem),
+}
+
+impl Later<'_> {
+    pub fn read(self, outcome: &Outcome, out: &mut [f64]) {
+        match self {
+            Self::Stored(store) => store.read(outcome.next(), out),
+            Self::Terminal(problem) => {
+                let (payoffs, sign) = (problem.terminal(&outcome.states()), problem.spec().objective.sign());
+                out.iter_mut().zip(payoffs.row(0)).for_each(|(out, payoff)| *out = score::of_reward(sign * payoff));
+            }
+        }
+    }
+}
+
+/// What is stored for one step.
+pub(super) struct Layer {
+    pub value: Store,
+    pub continuation: Option<Table>,
+    /// The best controls at the nodes of `value`, kept where paths never leave the nodes.
+    pub controls: Option<Block>,
+}
+
+pub(super) struct GridPolicy {
+    stages: Arc<Stages>,
+    search: Search,
+    direct: Integrator,
+    side: Option<Integrator>,
+    steps: usize,
+    /// From the last step back.
+    pub layers: Vec<Layer>,
+}
+
+impl GridPolicy {
+    pub fn new(stages: Arc<Stages>, effort: Effort, scales: &[f64]) -> Self {
+        let spec = stages.problem().spec();
+        // With few candidates, an expectation for each costs no more than a stored one.
+        let stored = spec.stopping || spec.controls.is_empty();
+        Self {
+            search: effort.search(spec, scales),
+            direct: Integrator::new(stages.ahead(), effort, stored),
+            side: stages.side().map(|side| Integrator::new(side, effort, stored)),
+            steps: spec.steps().unwrap_or(0),
+            layers: Vec::new(),
+            stages,
+        }
+    }
+
+    pub fn stages(&self) -> &Arc<Stages> {
+        &self.stages
+    }
+
+    fn layer(&self, step: usize) -> &Layer {
+        &self.layers[self.steps - 1 - step]
+    }
+
+    /// The rewards after `step`.
+    pub fn later(&self, step: usize) -> Later<'_> {
+        if step + 1 == self.steps {
+            Later::Terminal(self.stages.problem().as_ref())
+        } else {
+            Later::Stored(&self.layer(step + 1).value)
+        }
+    }
+
+    /// The best controls at `states`, given the step's `continuation` if it is stored.
+    pub fn choose(&self, step: usize, states: &Block, continuation: Option<&Table>) -> Choice {
+        let stages = self.stages.as_ref();
+        let pinned = continuation.map(|table| {
+            let mut carried = Block::scratch(stages.carried().len(), states.lanes());
+            stages
+                .carried()
+                .iter()
+                .enumerate()
+                .for_each(|(row, &state)| carried.row_mut(row).copy_from_slice(states.row(state)));
+            (table, table.grid.pin(&carried))
+        });
+        let later = |outcome: &Outcome, out: &mut [f64]| self.later(step).read(outcome, out);
+        let worth = |candidates: &Candidates, out: &mut [f64]| {
+            if candidates.alive().iter().all(|&alive| alive == 0.0) {
+                return out.copy_from_slice(candidates.reward());
+            }
+            match &pinned {
+                Some((table, pins)) => table.read_pinned(pins, candidates.lanes, candidates.moved(), out),
+                None => self.direct.expect(stages.ahead(), step, &candidates.points(), Some(&later), out),
+            }
+            if let Some((integrator, side)) = self.side.as_ref().zip(stages.side()) {
+                let mut rewards = Block::scratch(1, out.len());
+                integrator.expect(side, step, &candidates.side_points(), None, rewards.row_mut(0));
+                out.iter_mut().zip(rewards.row(0)).for_each(|(out, reward)| *out += reward);
+            }
+            for ((out, reward), &alive) in out.iter_mut().zip(candidates.reward()).zip(candidates.alive()) {
+                *out = reward + if alive == 0.0 { 0.0 } else { *out };
+            }
+        };
+        self.search.best(stages, step, states, &worth)
+    }
+}
+
+/// The node that each lane is on, if all are on nodes.
+fn nodes_of(grid: &Grid, states: &Block) -> Option<Vec<usize>> {
+    let mut nodes = vec![0; states.lanes()];
+    for (row, (axis, stride)) in grid.axes().iter().zip(grid.strides()).enumerate() {
+        for (node, &value) in nodes.iter_mut().zip(states.row(row)) {
+            let Location::Node(index) = axis.locate(value) else { return None };
+            *node += (axis.nodes()[index] == value).then_some(index * stride)?;
+        }
+    }
+    Some(nodes)
+}
+
+impl Policy for GridPolicy {
+    fn decide(&self, step: usize, states: &Block) -> Block {
+        let layer = self.layer(step);
+        let known = match (&layer.controls, &layer.value) {
+            (Some(controls), Store::Table(table)) => nodes_of(&table.grid, states).map(|nodes| controls.gather(&nodes)),
+            _ => None,
+        };
+        known.unwrap_or_else(|| self.choose(step, states, layer.continuation.as_ref()).controls)
+    }
+}
+
+impl ValueFunction for GridPolicy {
+    fn value(&self, step: usize, states: &Block) -> Block {
+        let problem = self.stages.problem();
+        if step == self.steps {
+            return problem.terminal(states);
+        }
+        let (mut values, sign) = (Block::scratch(1, states.lanes()), problem.spec().objective.sign());
+        self.layer(step).value.read(states.as_slice(), values.row_mut(0));
+        for value in values.row_mut(0) {
+            *value = sign * if score::is_trouble(*value) { f64::NEG_INFINITY } else { *value };
+        }
+        values
+    }
+}

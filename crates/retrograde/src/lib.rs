@@ -1,0 +1,32 @@
+//! Solves sequential decisions under uncertainty to a stated accuracy: a value, a policy and an honest error.
+//!
+//! ```
+//! use std::sync::Arc;
+//!
+//! use retrograde::{Block, ModelFile, Settings, Silent};
+//!
+//! let problem = ModelFile::open("gas-storage", &["a_in=0.1".parse()?])?.compile()?;
+//! let answer = retrograde::solve(Arc::new(problem), &Settings::default(), &Silent)?.answer;
+//! assert!(answer.is_accurate() && (answer.value + 0.3391757).abs() <= answer.tolerance);
+//!
+//! // With gas cheap and the cave half full, inject.
+//! let (price, stock) = (4.0, 4.0);
+//! assert_eq!(answer.policy.decide(0, &Block::repeated(&[price, stock], 1)).lane(0), [0.1]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! A problem comes from a [`ModelFile`], from a [`Model`] built in Rust, or from any type that implements [`Problem`].
+
+mod methods;
+mod solve;
+
+pub use methods::{Assessment, assess};
+pub use retrograde_core_types::{
+    self as core_types, Block, Fault, Model, Observer, Policy, Problem, Progress, Silent, SolveError, ValueFunction,
+};
+pub use retrograde_evaluation::{self as evaluation, Answer, Ending, Tolerance};
+pub use retrograde_expr as expr;
+pub use retrograde_model_file::{self as model_file, ModelFile, Override};
+pub use retrograde_numerics as numerics;
+pub use retrograde_quantization as quantization;
+pub use solve::{Settings, Solution, solve};
