@@ -1,0 +1,132 @@
+//! The command line.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand, value_parser};
+use retrograde::model_file::Error;
+use retrograde::{ModelFile, Override, Settings};
+
+const MAX_THREADS: i64 = 1024;
+
+const EXIT_STATUSES: &str = "\
+Exit status:
+  0  done, and as accurate as asked
+  1  no answer
+  2  the model, a file or the arguments are wrong
+  3  an answer that is less accurate than asked";
+
+/// Solves stochastic control and optimal stopping problems.
+#[derive(Parser)]
+#[command(name = "retrograde", version, after_help = EXIT_STATUSES)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+    /// Print the result as one JSON object
+    #[arg(long, global = true, display_order = 100)]
+    pub json: bool,
+    /// Fix every random draw
+    #[arg(long, global = true, value_name = "N", default_value_t = Settings::default().seed, display_order = 101)]
+    pub seed: u64,
+    /// Use this many threads [default: one for each core]
+    #[arg(long, global = true, value_name = "N", value_parser = value_parser!(u16).range(1..=MAX_THREADS), display_order = 102)]
+    pub threads: Option<u16>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Solve a model to a tolerance
+    #[command(after_help = EXIT_STATUSES)]
+    Solve(SolveRequest),
+    /// Say what a model means and which methods fit it, without solving
+    Check(ModelRequest),
+    /// List the built-in models, or print one to start from
+    Models {
+        /// The model to print
+        name: Option<String>,
+    },
+    /// Print an optimal quantizer of a law
+    Quantize(QuantizeRequest),
+}
+
+#[derive(Args)]
+pub struct ModelRequest {
+    /// A model file, or the name of a built-in model
+    pub model: PathBuf,
+    /// Replace a parameter, `steps` or `horizon`
+    #[arg(long = "set", value_name = "NAME=VALUE")]
+    overrides: Vec<String>,
+    /// Set a key of the model's [solver] table
+    #[arg(long = "option", value_name = "NAME=VALUE", value_parser = option)]
+    options: Vec<(String, String)>,
+    /// Use this method [default: the one that suits the model]
+    #[arg(long, value_name = "NAME")]
+    method: Option<String>,
+}
+
+#[derive(Args)]
+#[command(allow_negative_numbers = true)]
+pub struct SolveRequest {
+    #[command(flatten)]
+    pub model: ModelRequest,
+    /// The error allowed, relative to the answer [default: 0.002]
+    #[arg(long, value_name = "X", value_parser = positive)]
+    pub tolerance: Option<f64>,
+    /// The error allowed, in the units of the payoff
+    #[arg(long, value_name = "X", value_parser = positive, conflicts_with = "tolerance")]
+    pub absolute_tolerance: Option<f64>,
+    /// Give the best answer so far after this long [default: 300]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub time_limit: Option<Duration>,
+    /// Where to compute
+    #[arg(long, value_name = "NAME", default_value = "cpu", value_parser = backend)]
+    pub backend: String,
+}
+
+#[derive(Args)]
+pub struct QuantizeRequest {
+    /// A law as a model writes it, such as "normal(0, 1)"
+    pub law: String,
+    /// The most points in the quantizer
+    #[arg(long, value_name = "N")]
+    pub points: usize,
+    /// Quantize a vector of this many independent copies
+    #[arg(long, value_name = "D")]
+    pub size: Option<usize>,
+}
+
+impl ModelRequest {
+    /// The model, and its `[solver]` table as the arguments change it.
+    pub fn open(&self, seed: u64) -> Result<(ModelFile, Settings), Error> {
+        let overrides = self.overrides.iter().map(|text| text.parse()).collect::<Result<Vec<Override>, _>>()?;
+        let file = ModelFile::open(&self.model, &overrides)?;
+        let mut options = file.solver_options();
+        options.extend(self.options.iter().cloned());
+        let from_options = options.remove("method");
+        Ok((file, Settings { method: self.method.clone().or(from_options), options, seed, ..Settings::default() }))
+    }
+}
+
+fn option(text: &str) -> Result<(String, String), &'static str> {
+    match text.split_once('=').map(|(name, value)| (name.trim(), value.trim().trim_matches(['"', '\'']))) {
+        Some((name, value)) if !name.is_empty() && !value.is_empty() => Ok((name.into(), value.into())),
+        _ => Err("expected NAME=VALUE"),
+    }
+}
+
+fn positive(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|number: &f64| *number > 0.0 && number.is_finite()).ok_or("expected a number above 0")
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = if text == "inf" { f64::INFINITY } else { positive(text)? };
+    Ok(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))
+}
+
+fn backend(name: &str) -> Result<String, &'static str> {
+    match name {
+        "cpu" => Ok(name.into()),
+        "ndarray" | "wgpu" => Err("this back end is not in this build, which has only `cpu`"),
+        _ => Err("there is no such back end; this build has only `cpu`"),
+    }
+}

@@ -1,0 +1,93 @@
+//! `retrograde check`.
+
+use std::sync::Arc;
+
+use retrograde::Problem;
+use retrograde::core_types::{Model, Objective, readable};
+use retrograde::expr::{Expr, Shape};
+use serde_json::{Map, Value, json};
+
+use crate::arguments::ModelRequest;
+use crate::outcome::{Failure, Report, aligned};
+
+pub fn run(request: &ModelRequest, seed: u64) -> Result<Report, Failure> {
+    let (file, settings) = request.open(seed)?;
+    let problem: Arc<dyn Problem> = Arc::new(file.compile()?);
+    let verdicts = retrograde::assess(&problem, &settings).map_err(|error| Failure::of_solve(error, &file))?;
+    let model = file.model();
+    let kind = if model.stopping.is_some() { "stopping" } else { "control" };
+    let objective = if model.objective == Objective::Minimize { "minimize" } else { "maximize" };
+    let states: Vec<_> = model.states.iter().map(|state| &state.variable).collect();
+    let controls: Vec<_> = model.controls.iter().map(|control| &control.variable).collect();
+    let noises: Vec<_> = model.noises.iter().map(|noise| &noise.variable).collect();
+    let structure = problem.graph().map(|graph| graph.structure());
+    let uncontrolled = structure.as_ref().map_or(Vec::new(), |found| states_where(model, |row| found.exogenous[row]));
+    let noiseless = structure.as_ref().map_or(Vec::new(), |found| states_where(model, |row| !found.noisy[row]));
+
+    let (steps, horizon) = (model.steps, readable(model.horizon));
+    let mut rows = vec![
+        ("model", model.description.trim().to_string()),
+        ("kind", format!("{kind}: {objective} over {steps} steps, to time {horizon}")),
+        ("states", listed(&states)),
+        ("controls", if model.stopping.is_some() { "stop or go on".into() } else { listed(&controls) }),
+        ("noises", listed(&noises)),
+        ("constraints", model.constraints.iter().map(|each| &*each.text).collect::<Vec<_>>().join("; ")),
+        ("no control moves", uncontrolled.join(", ")),
+        ("no noise moves", noiseless.join(", ")),
+    ];
+    rows.retain(|(_, text)| !text.is_empty());
+    let mut reasons = Map::new();
+    for (method, verdict) in &verdicts {
+        let (Ok(reason) | Err(reason)) = verdict;
+        rows.push((if verdict.is_ok() { "fits" } else { "does not fit" }, format!("{method}: {reason}")));
+        reasons.insert(method.to_string(), reason.as_str().into());
+    }
+    let json = json!({
+        "description": model.description,
+        "kind": kind,
+        "objective": objective,
+        "steps": model.steps,
+        "horizon": model.horizon,
+        "states": sized(&states),
+        "controls": sized(&controls),
+        "noises": sized(&noises),
+        "uncontrolled_states": uncontrolled,
+        "noiseless_states": noiseless,
+        "methods": verdicts.iter().filter(|(_, verdict)| verdict.is_ok()).map(|(method, _)| method).collect::<Vec<_>>(),
+        "reasons": reasons,
+    });
+    Ok(Report::new(aligned(&rows), json))
+}
+
+fn name(variable: &Expr) -> &str {
+    variable.name().unwrap_or_default()
+}
+
+fn listed(variables: &[&Expr]) -> String {
+    let described = variables.iter().map(|variable| match variable.shape() {
+        Shape::Scalar => name(variable).to_string(),
+        shape => format!("{} ({shape})", name(variable)),
+    });
+    if variables.is_empty() { "none".into() } else { described.collect::<Vec<_>>().join(", ") }
+}
+
+fn sized(variables: &[&Expr]) -> Value {
+    variables.iter().map(|variable| json!({ "name": name(variable), "size": variable.shape().len() })).collect()
+}
+
+/// The states whose rows pass a test: a vector by its name if all of them do, and otherwise by component.
+fn states_where(model: &Model, passes: impl Fn(usize) -> bool) -> Vec<String> {
+    let mut names = Vec::new();
+    let mut first_row = 0;
+    for state in &model.states {
+        let (name, len) = (name(&state.variable), state.variable.shape().len());
+        let passing: Vec<_> = (0..len).filter(|component| passes(first_row + component)).collect();
+        if passing.len() == len {
+            names.push(name.to_string());
+        } else {
+            names.extend(passing.iter().map(|component| format!("{name}[{component}]")));
+        }
+        first_row += len;
+    }
+    names
+}

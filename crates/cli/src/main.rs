@@ -1,0 +1,39 @@
+//! The `retrograde` command.
+
+mod arguments;
+mod check;
+mod models;
+mod outcome;
+mod progress;
+mod quantize;
+mod solve;
+
+use std::process::ExitCode;
+use std::time::Instant;
+
+use clap::Parser;
+
+use arguments::{Arguments, Command};
+use outcome::{Failure, Report};
+
+fn main() -> ExitCode {
+    let started = Instant::now();
+    let arguments = Arguments::parse();
+    match run(&arguments, started) {
+        Ok(report) => report.print(arguments.json),
+        Err(failure) => failure.print(),
+    }
+}
+
+fn run(arguments: &Arguments, started: Instant) -> Result<Report, Failure> {
+    if let Some(threads) = arguments.threads {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build_global();
+        pool.map_err(|error| Failure::no_answer(format!("cannot start {threads} threads: {error}")))?;
+    }
+    match &arguments.command {
+        Command::Solve(request) => solve::run(request, arguments.seed, started),
+        Command::Check(request) => check::run(request, arguments.seed),
+        Command::Models { name } => models::run(name.as_deref()),
+        Command::Quantize(request) => quantize::run(request, arguments.seed),
+    }
+}

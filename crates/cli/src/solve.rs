@@ -1,0 +1,121 @@
+//! `retrograde solve`.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use retrograde::core_types::readable;
+use retrograde::{Ending, Solution, Tolerance};
+use serde_json::json;
+
+use crate::arguments::SolveRequest;
+use crate::outcome::{Failure, Report, aligned};
+use crate::progress::Console;
+
+pub fn run(request: &SolveRequest, seed: u64, started: Instant) -> Result<Report, Failure> {
+    let (file, mut settings) = request.model.open(seed)?;
+    let problem = Arc::new(file.compile()?);
+    let tolerance = request.absolute_tolerance.map(Tolerance::Absolute).or(request.tolerance.map(Tolerance::Relative));
+    settings.tolerance = tolerance.unwrap_or(settings.tolerance);
+    settings.time_limit = request.time_limit.unwrap_or(settings.time_limit).saturating_sub(started.elapsed());
+    let solved = retrograde::solve(problem, &settings, &Console::start());
+    let Solution { method, reason, answer, .. } = solved.map_err(|error| Failure::of_solve(error, &file))?;
+    let seconds = started.elapsed().as_secs_f64();
+
+    let policy = match answer.paths {
+        0 => readable(answer.policy_value),
+        paths => {
+            format!("{} (standard error, {paths} fresh paths)", with_error(answer.policy_value, answer.policy_stderr))
+        }
+    };
+    let text = aligned(&[
+        ("value", with_error(answer.value, answer.value_error)),
+        ("policy", policy),
+        ("method", format!("{method}: {reason}")),
+        ("effort", answer.effort.clone()),
+        ("time", format!("{} s; {}", two_digits(seconds), answer.ending)),
+    ]);
+    let json = json!({
+        "value": answer.value,
+        "value_error": answer.value_error,
+        "policy_value": answer.policy_value,
+        "policy_stderr": answer.policy_stderr,
+        "bound": null,
+        "bound_stderr": null,
+        "method": method,
+        "backend": request.backend,
+        "seed": seed,
+        "seconds": seconds,
+        "tolerance": answer.tolerance,
+        "paths": answer.paths,
+        "reason": reason,
+        "effort": answer.effort,
+        "ending": keyword(answer.ending),
+    });
+    let shortfall = (!answer.is_accurate()).then(|| {
+        format!(
+            "the answer is not known to be within the tolerance of {}: {}",
+            two_digits(answer.tolerance),
+            answer.ending
+        )
+    });
+    Ok(Report { text, json, shortfall })
+}
+
+/// A word that programs can match, whatever the phrase for people becomes.
+fn keyword(ending: Ending) -> &'static str {
+    match ending {
+        Ending::Met => "met",
+        Ending::Fixed => "fixed",
+        Ending::Stalled => "stalled",
+        Ending::NoRoom => "no-room",
+        Ending::OutOfTime => "out-of-time",
+        Ending::Cancelled => "cancelled",
+    }
+}
+
+fn two_digits(number: f64) -> String {
+    readable(format!("{number:.1e}").parse().unwrap_or(number))
+}
+
+/// A value and its error, both to the second digit of the error.
+pub fn with_error(value: f64, error: f64) -> String {
+    const MOST_DIGITS: i32 = 10;
+    if !error.is_finite() || !value.is_finite() {
+        return format!("{} (error unknown)", readable(value));
+    }
+    let exponent = |number: f64| number.abs().log10().floor() as i32;
+    if error <= value.abs() * 10f64.powi(-MOST_DIGITS) {
+        let rounded = format!("{value:.*e}", MOST_DIGITS as usize - 1).parse().unwrap_or(value) + 0.0;
+        let plain = rounded == 0.0 || (-4..12).contains(&exponent(rounded));
+        return format!("{} ± {}", if plain { rounded.to_string() } else { format!("{rounded:e}") }, two_digits(error));
+    }
+    let (leading, last) = (exponent(value.abs().max(error)), exponent(error) - 1);
+    let scale = if (-4..12).contains(&leading) { 0 } else { leading };
+    let [value, error] = [value, error].map(|number| {
+        let digits = (number / 10f64.powi(last)).round() + 0.0;
+        format!("{:.*}", (scale - last).max(0) as usize, digits * 10f64.powi(last - scale))
+    });
+    if scale == 0 { format!("{value} ± {error}") } else { format!("({value} ± {error})e{scale}") }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::with_error;
+
+    #[test]
+    fn digits_match_the_error() {
+        for (value, error, text) in [
+            (4.477_812, 0.002_34, "4.4778 ± 0.0023"),
+            (-1_234_567.8, 4321.0, "-1234600 ± 4300"),
+            (-0.000_01, 0.5, "0.00 ± 0.50"),
+            (1.234_56e-7, 2.1e-10, "(1.2346 ± 0.0021)e-7"),
+            (3.0e15, 1.0e13, "(3.000 ± 0.010)e15"),
+            (0.1 + 0.2, 0.0, "0.3 ± 0"),
+            (2.5, 1.23e-15, "2.5 ± 1.2e-15"),
+            (0.0, 0.0, "0 ± 0"),
+            (2.5, f64::INFINITY, "2.5 (error unknown)"),
+        ] {
+            assert_eq!(with_error(value, error), text);
+        }
+    }
+}
