@@ -1,13 +1,9 @@
-//! Interpolation along one coordinate.
+//! The nodes along one coordinate, and where points lie among them.
 
-/// Values below `-WALL` mark places to stay out of. They are interpolated linearly and bend no neighbouring cell.
-pub const WALL: f64 = 1e150;
+use crate::tile::{TILE, Tile};
 
 /// A point this close to a node, as a share of the cell, is on the node.
 const SNAP: f64 = 1e-7;
-
-/// How far a cell's two curvatures may differ before they are taken for a kink and cut back.
-const CURVATURE_RATIO: f64 = 3.0;
 
 /// How values between nodes are found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,46 +21,13 @@ pub enum Order {
 pub struct Axis {
     nodes: Vec<f64>,
     order: Order,
-    cells: Vec<Cell>,
-    /// The cell at the start of each of many equal buckets, so that finding a cell is one lookup.
+    /// For each cell: its left end, its inverse width, and the places of its two outer taps in widths from that end.
+    cells: Vec<[f64; 4]>,
+    /// The cell at the start of each of many equal buckets, so that finding a cell takes a lookup and a short search.
     buckets: Vec<u32>,
     buckets_per_unit: f64,
-}
-
-#[derive(Clone, Debug)]
-struct Cell {
-    left: f64,
-    right: f64,
-    inverse_width: f64,
-    /// The four nodes that the cell's cubic goes through; repeated on an axis of fewer.
-    taps: [usize; 4],
-    /// Which of the taps is the cell's left end.
-    position: usize,
-    /// Weights of the second divided differences on the first three taps and on the last three.
-    curvatures: [f64; 6],
-    /// The cubic's curvature is the left one at `pivot` and moves to the right one at this rate.
-    pivot: f64,
-    rate: f64,
-}
-
-/// Where a point lies on an axis.
-#[derive(Clone, Copy, Debug)]
-pub enum Location<'a> {
-    /// On the node with this index.
-    Node(usize),
-    /// Between nodes or beyond the ends.
-    Between(Stencil<'a>),
-}
-
-/// How to combine the values at four nodes into the value at a point.
-#[derive(Clone, Copy, Debug)]
-pub struct Stencil<'a> {
-    cell: &'a Cell,
-    /// The point's place in the cell, from 0 to 1 unless it is beyond the ends.
-    share: f64,
-    bends: [f64; 2],
-    /// How many cell widths beyond an end a value may go on rising.
-    reach: f64,
+    /// The halvings that search takes.
+    halvings: u32,
 }
 
 impl PartialEq for Axis {
@@ -73,8 +36,16 @@ impl PartialEq for Axis {
     }
 }
 
+/// The four nodes of a cell's cubic: its ends are the middle two. At an end of the axis, a further node from the
+/// other side takes the place of the missing neighbour.
+#[inline(always)]
+pub(crate) fn taps(cell: u32, size: u32) -> [u32; 4] {
+    let (before, after) = (cell.wrapping_sub(1), cell + 2);
+    [if cell == 0 { 3 } else { before }, cell, cell + 1, if after == size { size.wrapping_sub(4) } else { after }]
+}
+
 impl Axis {
-    /// An axis through `nodes`, which are sorted and cleared of repeats.
+    /// An axis through `nodes`, which are sorted and cleared of repeats. With fewer than four it is at most linear.
     ///
     /// # Panics
     /// If there is no finite node.
@@ -83,19 +54,27 @@ impl Axis {
         nodes.sort_by(f64::total_cmp);
         nodes.dedup();
         assert!(!nodes.is_empty(), "an axis needs a node");
-        let cells: Vec<_> = (0..nodes.len() - 1).map(|index| Cell::new(&nodes, index, order)).collect();
-        let count = 4 * cells.len();
-        let buckets_per_unit = count as f64 / (nodes[cells.len()] - nodes[0]);
-        let mut cell = 0;
-        let buckets = (0..count + 2)
-            .map(|bucket| {
-                while cell + 1 < cells.len() && (cells[cell].right - nodes[0]) * buckets_per_unit < bucket as f64 {
-                    cell += 1;
-                }
-                cell as u32
-            })
-            .collect();
-        Self { nodes, order, cells, buckets, buckets_per_unit }
+        let order = if order == Order::Cubic && nodes.len() < 4 { Order::Linear } else { order };
+        let cell = |cell: usize| {
+            let inverse_width = 1.0 / (nodes[cell + 1] - nodes[cell]);
+            let [before, .., after] = taps(cell as u32, nodes.len() as u32);
+            let place = |tap: u32| nodes.get(tap as usize).map_or(0.0, |node| (node - nodes[cell]) * inverse_width);
+            [nodes[cell], inverse_width, place(before), place(after)]
+        };
+        let cells: Vec<_> = (0..nodes.len() - 1).map(cell).collect();
+        let width = nodes[cells.len()] - nodes[0];
+        let finest = cells.iter().map(|cell| cell[1]).fold(0.0, f64::max);
+        let count = ((1.01 * width * finest) as usize + 1).min(8 * cells.len());
+        let (buckets_per_unit, mut cell) = (count as f64 / width, 0);
+        let first_cell = |bucket: usize| {
+            while cell + 1 < cells.len() && (nodes[cell + 1] - nodes[0]) * buckets_per_unit < bucket as f64 {
+                cell += 1;
+            }
+            cell as u32
+        };
+        let buckets: Vec<_> = (0..count + 2).map(first_cell).collect();
+        let most = buckets.windows(2).map(|pair| pair[1] - pair[0]).max().unwrap_or(0);
+        Self { nodes, order, cells, buckets, buckets_per_unit, halvings: u32::BITS - most.leading_zeros() }
     }
 
     /// The nodes, increasing.
@@ -108,150 +87,68 @@ impl Axis {
         self.nodes.len()
     }
 
-    /// Finds `x` on the axis.
+    /// Finds up to a tile of points, on an axis of at least two nodes.
     #[inline(always)]
-    pub fn locate(&self, x: f64) -> Location<'_> {
-        if self.cells.is_empty() {
-            return Location::Node(0);
-        }
-        let bucket = (((x - self.nodes[0]) * self.buckets_per_unit) as u32 as usize).min(self.buckets.len() - 2);
-        let (first, last) = (self.buckets[bucket] as usize, self.buckets[bucket + 1] as usize);
-        let index = if last - first <= 1 {
-            first + (usize::from(x >= self.nodes[first + 1]) & (last - first))
+    pub(crate) fn locate(&self, points: &[f64], tile: &mut Tile) {
+        let (count, last) = (points.len().min(TILE), self.cells.len() - 1);
+        let (points, cells) = (&points[..count], &mut tile.cells[..count]);
+        if last == 0 {
+            cells.fill(0);
         } else {
-            first + self.nodes[first + 1..=last].partition_point(|&node| node <= x)
-        };
-        let cell = &self.cells[index];
-        let share = (x - cell.left) * cell.inverse_width;
-        if (share * (1.0 - share)).abs() < SNAP || self.order == Order::Nearest {
-            return Location::Node(index + usize::from(share > 0.5));
-        }
-        let bend = (x - cell.left) * (x - cell.right);
-        let rightward = (x - cell.pivot) * cell.rate;
-        if bend < 0.0 {
-            let bends = [bend * (1.0 - rightward), bend * rightward];
-            return Location::Between(Stencil { cell, share, bends, reach: 0.0 });
-        }
-        let bends = if share < 0.0 { [bend, 0.0] } else { [0.0, bend] };
-        let reach = (self.nodes[self.cells.len()] - self.nodes[0]) * cell.inverse_width;
-        Location::Between(Stencil { cell, share, bends, reach })
-    }
-}
-
-impl Cell {
-    fn new(nodes: &[f64], index: usize, order: Order) -> Self {
-        let (left, right) = (nodes[index], nodes[index + 1]);
-        let taps = [index, index + 1, index + 1, index + 1];
-        let inverse_width = 1.0 / (right - left);
-        let chord = Self { left, right, inverse_width, taps, position: 0, curvatures: [0.0; 6], pivot: 0.0, rate: 0.0 };
-        if order != Order::Cubic || nodes.len() < 4 {
-            return chord;
-        }
-        let start = index.saturating_sub(1).min(nodes.len() - 4);
-        let x = &nodes[start..start + 4];
-        let weight = |at: usize, b: usize, c: usize| 1.0 / ((x[at] - x[b]) * (x[at] - x[c]));
-        let curvatures =
-            [weight(0, 1, 2), weight(1, 0, 2), weight(2, 0, 1), weight(1, 2, 3), weight(2, 1, 3), weight(3, 1, 2)];
-        let position = index - start;
-        let pivot = [x[2], x[0], x[1] - (x[3] - x[0])][position];
-        let taps = std::array::from_fn(|tap| start + tap);
-        Self { taps, position, curvatures, pivot, rate: 1.0 / (x[3] - x[0]), ..chord }
-    }
-}
-
-// Unlike `f64::min` and `f64::max`, these are one instruction each.
-#[inline(always)]
-fn lesser(a: f64, b: f64) -> f64 {
-    if a < b { a } else { b }
-}
-
-#[inline(always)]
-fn greater(a: f64, b: f64) -> f64 {
-    if a > b { a } else { b }
-}
-
-#[inline(always)]
-fn limited(curvature: f64, other: f64) -> f64 {
-    let bound = CURVATURE_RATIO * other;
-    lesser(greater(curvature, lesser(bound, 0.0)), greater(bound, 0.0))
-}
-
-impl Stencil<'_> {
-    /// Fills the slots of an array that are not in use.
-    pub(crate) const UNUSED: Stencil<'static> = Stencil {
-        cell: &Cell {
-            left: 0.0,
-            right: 0.0,
-            inverse_width: 0.0,
-            taps: [0; 4],
-            position: 0,
-            curvatures: [0.0; 6],
-            pivot: 0.0,
-            rate: 0.0,
-        },
-        share: 0.0,
-        bends: [0.0; 2],
-        reach: 0.0,
-    };
-
-    /// The indices of the four nodes.
-    #[inline(always)]
-    pub fn taps(&self) -> [usize; 4] {
-        self.cell.taps
-    }
-
-    /// Combines the values at the taps, for `W` functions at once.
-    ///
-    /// Beyond the ends the result errs low, so that a maximiser is not lured off the grid: it bends only downward,
-    /// and stops rising one axis length away.
-    #[inline(always)]
-    pub fn blend<const W: usize>(&self, values: &[[f64; W]; 4]) -> [f64; W] {
-        let c = &self.cell.curvatures;
-        let (left, right) = (&values[self.cell.position & 3], &values[(self.cell.position + 1) & 3]);
-        let (mut first, mut second, mut result) = ([0.0; W], [0.0; W], [0.0; W]);
-        for i in 0..W {
-            let a = c[0] * values[0][i] + c[1] * values[1][i] + c[2] * values[2][i];
-            let b = c[3] * values[1][i] + c[4] * values[2][i] + c[5] * values[3][i];
-            let open = lesser(lesser(values[0][i], values[1][i]), lesser(values[2][i], values[3][i])) > -WALL;
-            first[i] = if open { limited(a, b) } else { 0.0 };
-            second[i] = if open { limited(b, a) } else { 0.0 };
-        }
-        if self.reach == 0.0 {
-            for i in 0..W {
-                let chord = (1.0 - self.share) * left[i] + self.share * right[i];
-                result[i] = chord + self.bends[0] * first[i] + self.bends[1] * second[i];
+            let (origin, top) = (self.nodes[0], (self.buckets.len() - 1) as f64);
+            for (cell, x) in cells.iter_mut().zip(points) {
+                *cell = whole_part(((x - origin) * self.buckets_per_unit).max(0.0).min(top));
             }
-            return result;
-        }
-        let (edge, inner, distance) = self.outward(left, right);
-        for i in 0..W {
-            let slope = if lesser(edge[i], inner[i]) > -WALL { edge[i] - inner[i] } else { 0.0 };
-            let line = edge[i] + lesser(slope * distance, slope * lesser(distance, self.reach));
-            let bend = self.bends[0] * lesser(first[i], 0.0) + self.bends[1] * lesser(second[i], 0.0);
-            result[i] = if edge[i] > -WALL { greater(line + bend, -0.5 * WALL) } else { edge[i] };
-        }
-        result
-    }
-
-    /// The cell's outer end, its inner end, and how many widths past the outer one the point is.
-    #[inline(always)]
-    fn outward<T>(&self, left: T, right: T) -> (T, T, f64) {
-        if self.share < 0.0 { (left, right, -self.share) } else { (right, left, self.share - 1.0) }
-    }
-
-    /// The weights on the taps of the unlimited interpolant, which is linear in the values. It goes on as a line
-    /// beyond the ends, for at most one axis length.
-    pub fn weights(&self) -> [f64; 4] {
-        let (mut weights, c) = ([0.0; 4], &self.cell.curvatures);
-        let share = self.share.clamp(-self.reach, 1.0 + self.reach);
-        weights[self.cell.position] = 1.0 - share;
-        weights[self.cell.position + 1] = share;
-        if self.reach == 0.0 {
-            for tap in 0..3 {
-                weights[tap] += self.bends[0] * c[tap];
-                weights[tap + 1] += self.bends[1] * c[3 + tap];
+            cells.iter_mut().for_each(|cell| *cell = self.buckets[*cell as usize]);
+            for half in (0..self.halvings).rev().map(|power| 1 << power) {
+                for (cell, &x) in cells.iter_mut().zip(points) {
+                    let further = (*cell + half).min(last as u32);
+                    *cell = std::hint::select_unpredictable(x >= self.nodes[further as usize], further, *cell);
+                }
             }
         }
+        let found = &mut tile.scratch[..count];
+        found.iter_mut().zip(&*cells).for_each(|(found, &cell)| *found = self.cells[cell as usize]);
+        let snap = if self.order == Order::Nearest { f64::INFINITY } else { SNAP };
+        let (mut between, mut outside) = (0u64, 0u64);
+        for ((share, x), cell) in tile.shares[..count].iter_mut().zip(points).zip(&*found) {
+            let exact = (x - cell[0]) * cell[1];
+            let bend = exact * (exact - 1.0);
+            let off_node = bend.abs() > snap;
+            *share = if off_node { exact } else { f64::from(exact > 0.5) };
+            between |= u64::from(off_node);
+            outside |= u64::from(bend > snap);
+        }
+        (tile.count, tile.size, tile.outside) = (count, self.nodes.len() as u32, outside != 0);
+        tile.order = if between == 0 { Order::Nearest } else { self.order };
+        let length = self.nodes[last + 1] - self.nodes[0];
+        tile.reaches = [length * self.cells[0][1], length * self.cells[last][1]];
+        tile.weigh();
+    }
+
+    /// For each point, four nodes and their weights in the unlimited interpolant, which is linear in the values.
+    /// Beyond the ends it goes on as a line, for at most one axis length.
+    pub fn weights(&self, points: &[f64]) -> Vec<[(u32, f64); 4]> {
+        if self.cells.is_empty() {
+            return vec![[(0, 1.0), (0, 0.0), (0, 0.0), (0, 0.0)]; points.len()];
+        }
+        let (mut tile, mut weights) = (Tile::EMPTY, Vec::with_capacity(points.len()));
+        crate::vectorised(
+            #[inline(always)]
+            || {
+                for points in points.chunks(TILE) {
+                    self.locate(points, &mut tile);
+                    weights.extend((0..points.len()).map(|lane| tile.linear_weights(lane)));
+                }
+            },
+        );
         weights
     }
+}
+
+/// The whole part of a small number that is not negative. Unlike a cast, which saturates, this vectorises.
+#[inline(always)]
+fn whole_part(x: f64) -> u32 {
+    const UNIT_SPACING: f64 = (1u64 << 52) as f64;
+    (x.floor() + UNIT_SPACING).to_bits() as u32
 }

@@ -1,8 +1,11 @@
 //! Functions tabulated on product grids.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 
-use crate::{Axis, Block, Location, Stencil, vectorised};
+use crate::axis::taps;
+use crate::tile::{Lanes, TILE, Tile};
+use crate::{Axis, Block, Order, vectorised};
 
 /// The most axes that a [`Grid`] may have.
 pub const MOST_AXES: usize = 8;
@@ -14,13 +17,20 @@ pub struct Grid {
     strides: Vec<usize>,
 }
 
-/// A block's places on a grid's leading axes, found once for many reads that differ only on the other axes.
-#[derive(Debug)]
-pub struct Pins<'a> {
-    axes: usize,
-    /// By lane: the offset due to the axes on whose nodes it lies, and its stretch of `stencils`.
-    lanes: Vec<(usize, u32, u32)>,
-    stencils: Vec<(Stencil<'a>, usize)>,
+/// The space that interpolation works in, kept so that it need not be cleared for each call.
+struct Workspace {
+    tiles: [Tile; MOST_AXES],
+    /// For each axis, the values at its four taps.
+    taps: [[Lanes; 4]; MOST_AXES],
+    lines: Lanes<[f64; 4]>,
+}
+
+thread_local! {
+    static WORKSPACE: RefCell<Box<Workspace>> = RefCell::new(Box::new(Workspace {
+        tiles: [Tile::EMPTY; MOST_AXES],
+        taps: [[[0.0; TILE]; 4]; MOST_AXES],
+        lines: [[0.0; 4]; TILE],
+    }));
 }
 
 impl Grid {
@@ -65,132 +75,132 @@ impl Grid {
         points
     }
 
-    /// Locates `points`, which has a row for each of some leading axes.
-    pub fn pin(&self, points: &Block) -> Pins<'_> {
-        let mut pins = Pins { axes: points.rows(), lanes: Vec::with_capacity(points.lanes()), stencils: Vec::new() };
-        for lane in 0..points.lanes() {
-            let (mut offset, first) = (0, pins.stencils.len() as u32);
-            for axis in 0..points.rows() {
-                match self.axes[axis].locate(points.row(axis)[lane]) {
-                    Location::Node(node) => offset += node * self.strides[axis],
-                    Location::Between(stencil) => pins.stencils.push((stencil, self.strides[axis])),
+    /// What each of `points`, which has a row for each of some leading axes, adds to a node's number; `None` unless
+    /// all are on nodes.
+    pub fn offsets(&self, points: &Block) -> Option<Vec<u32>> {
+        let (mut offsets, mut on_nodes) = (vec![0; points.lanes()], true);
+        WORKSPACE.with_borrow_mut(|space| {
+            for (row, axis) in self.axes[..points.rows()].iter().enumerate().filter(|(_, axis)| axis.size() > 1) {
+                for (points, offsets) in points.row(row).chunks(TILE).zip(offsets.chunks_mut(TILE)) {
+                    on_nodes = on_nodes && !locate(axis, self.strides[row], points, &mut space.tiles[0], offsets);
                 }
             }
-            pins.lanes.push((offset, first, pins.stencils.len() as u32));
-        }
-        pins
+        });
+        on_nodes.then_some(offsets)
     }
 
     /// Interpolates `values`, one for each node, at `points`: a row for each axis, end to end.
     pub fn interpolate(&self, values: &[f64], points: &[f64], out: &mut [f64]) {
-        self.read(values, 0, |_| (0, &[]), points, out);
+        self.interpolate_from(values, |_| 0, points, out);
     }
 
-    /// Like [`Grid::interpolate`], with the leading coordinates of lane `i` taken from lane `lanes[i]` of `pins`.
-    pub fn interpolate_pinned(&self, values: &[f64], pins: &Pins, lanes: &[usize], points: &[f64], out: &mut [f64]) {
-        let pinned = |lane: usize| {
-            let (offset, first, end) = pins.lanes[lanes[lane]];
-            (offset, &pins.stencils[first as usize..end as usize])
-        };
-        self.read(values, pins.axes, pinned, points, out);
+    /// Like [`Grid::interpolate`], where `points` leaves out some leading axes and `offset` gives each lane's entry of
+    /// [`Grid::offsets`] for them.
+    pub fn interpolate_from(&self, values: &[f64], offset: impl Fn(usize) -> u32, points: &[f64], out: &mut [f64]) {
+        let lanes = out.len();
+        let skipped = self.axes.len() - points.len() / lanes.max(1);
+        WORKSPACE.with_borrow_mut(|space| {
+            let (mut offsets, mut blended) = ([0; TILE], [0.0; TILE]);
+            for (first, out) in (0..).step_by(TILE).zip(out.chunks_mut(TILE)) {
+                let offsets_used = &mut offsets[..out.len()];
+                offsets_used.iter_mut().enumerate().for_each(|(lane, own)| *own = offset(first + lane));
+                let (mut strides, mut active) = ([0; MOST_AXES], 0);
+                for (row, (axis, &stride)) in self.axes.iter().zip(&self.strides).skip(skipped).enumerate() {
+                    let points = &points[row * lanes + first..][..out.len()];
+                    if axis.size() > 1 && locate(axis, stride, points, &mut space.tiles[active], offsets_used) {
+                        strides[active] = stride as u32;
+                        active += 1;
+                    }
+                }
+                if active == 0 {
+                    out.iter_mut().zip(&offsets).for_each(|(out, &offset)| *out = values[offset as usize]);
+                } else {
+                    blend(values, &space.tiles[..active], &strides, &offsets, &mut space.taps, &mut space.lines, &mut blended);
+                    out.copy_from_slice(&blended[..out.len()]);
+                }
+            }
+        });
     }
+}
 
-    #[inline(always)]
-    fn read<'a>(
-        &'a self,
-        values: &[f64],
-        first_axis: usize,
-        pinned: impl Fn(usize) -> (usize, &'a [(Stencil<'a>, usize)]),
-        points: &[f64],
-        out: &mut [f64],
-    ) {
-        let count = out.len();
-        let (axes, strides) = (&self.axes[first_axis..], &self.strides[first_axis..]);
+/// Locates a tile of points, and says whether any is between nodes. If none is, their nodes go into `offsets`.
+#[inline(never)]
+fn locate(axis: &Axis, stride: usize, points: &[f64], tile: &mut Tile, offsets: &mut [u32]) -> bool {
+    vectorised(
+        #[inline(always)]
+        || {
+            axis.locate(points, tile);
+            if tile.order == Order::Nearest {
+                for (lane, offset) in tile.lanes().zip(offsets.iter_mut()) {
+                    *offset += tile.node(lane) * stride as u32;
+                }
+            }
+        },
+    );
+    tile.order != Order::Nearest
+}
+
+/// Blends along the first of `tiles` what the others give at each of its taps.
+fn blend(
+    values: &[f64],
+    tiles: &[Tile],
+    strides: &[u32],
+    offsets: &Lanes<u32>,
+    spare: &mut [[Lanes; 4]],
+    lines: &mut Lanes<[f64; 4]>,
+    out: &mut Lanes,
+) {
+    let (tile, stride) = (&tiles[0], strides[0]);
+    if tiles.len() == 1 && stride == 1 && tile.order == Order::Cubic {
+        return blend_lines(values, tile, offsets, lines, out);
+    }
+    let (found, spare) = spare.split_first_mut().expect("there is room for every axis");
+    for tap in if tile.order == Order::Cubic { 0..4 } else { 1..3 } {
+        let mut moved = [0; TILE];
         vectorised(
             #[inline(always)]
             || {
-                let mut active = [(Stencil::UNUSED, 0); MOST_AXES];
-                for (lane, out) in out.iter_mut().enumerate() {
-                    let (mut offset, leading) = pinned(lane);
-                    let mut used = 0;
-                    for entry in leading {
-                        active[used] = *entry;
-                        used += 1;
-                    }
-                    for (row, (axis, &stride)) in axes.iter().zip(strides).enumerate() {
-                        match axis.locate(points[row * count + lane]) {
-                            Location::Node(node) => offset += node * stride,
-                            Location::Between(stencil) => {
-                                active[used] = (stencil, stride);
-                                used += 1;
-                            }
-                        }
-                    }
-                    *out = blend_all(&values[offset..], &active[..used]);
+                for lane in tile.lanes() {
+                    let [a, b, c, d] = taps(tile.cells[lane], tile.size);
+                    let node = if tap < 2 { if tap == 0 { a } else { b } } else if tap == 2 { c } else { d };
+                    moved[lane] = offsets[lane] + node * stride;
                 }
             },
         );
-    }
-}
-
-/// The outer axes are blended for the innermost one's four taps at once, which fills a vector register.
-#[inline(always)]
-fn blend_all(values: &[f64], active: &[(Stencil, usize)]) -> f64 {
-    let line = match active {
-        [] => return values[0],
-        [inner] => load_line(values, inner),
-        [outer, inner] => blend_plane(values, outer, inner),
-        [rest @ .., outer, inner] => blend_planes(values, rest, outer, inner),
-    };
-    active[active.len() - 1].0.blend(&[[line[0]], [line[1]], [line[2]], [line[3]]])[0]
-}
-
-#[inline(always)]
-fn load_line(values: &[f64], (stencil, stride): &(Stencil, usize)) -> [f64; 4] {
-    let [a, b, c, d] = stencil.taps();
-    if *stride == 1 && d == a + 3 {
-        let run = &values[a..a + 4];
-        [run[0], run[1], run[2], run[3]]
-    } else {
-        [values[a * stride], values[b * stride], values[c * stride], values[d * stride]]
-    }
-}
-
-#[inline(always)]
-fn blend_plane(values: &[f64], (stencil, stride): &(Stencil, usize), inner: &(Stencil, usize)) -> [f64; 4] {
-    let [a, b, c, d] = stencil.taps();
-    stencil.blend(&[
-        load_line(&values[a * stride..], inner),
-        load_line(&values[b * stride..], inner),
-        load_line(&values[c * stride..], inner),
-        load_line(&values[d * stride..], inner),
-    ])
-}
-
-/// Counts through the taps of `axes` in base four, blending along an axis each time its digit comes round.
-#[inline(always)]
-fn blend_planes(
-    values: &[f64],
-    axes: &[(Stencil, usize)],
-    outer: &(Stencil, usize),
-    inner: &(Stencil, usize),
-) -> [f64; 4] {
-    let mut waiting = [[[0.0; 4]; 4]; MOST_AXES - 2];
-    let mut line = [0.0; 4];
-    for counter in 0..1usize << (2 * axes.len()) {
-        let digit = |axis: usize| (counter >> (2 * axis)) & 3;
-        let mut offset = 0;
-        for (axis, (stencil, stride)) in axes.iter().enumerate() {
-            offset += stencil.taps()[digit(axis)] * stride;
+        if tiles.len() == 1 {
+            tile.lanes().for_each(|lane| found[tap][lane] = values[moved[lane] as usize]);
+        } else {
+            blend(values, &tiles[1..], &strides[1..], &moved, spare, lines, &mut found[tap]);
         }
-        line = blend_plane(&values[offset..], outer, inner);
-        for (axis, (stencil, _)) in axes.iter().enumerate() {
-            waiting[axis][digit(axis)] = line;
-            if digit(axis) < 3 {
-                break;
+    }
+    vectorised(
+        #[inline(always)]
+        || tile.blend(#[inline(always)] |lane| [found[0][lane], found[1][lane], found[2][lane], found[3][lane]], out),
+    );
+}
+
+/// Along the last axis a cell's four taps lie side by side, so one copy fetches them.
+fn blend_lines(values: &[f64], tile: &Tile, offsets: &Lanes<u32>, lines: &mut Lanes<[f64; 4]>, out: &mut Lanes) {
+    vectorised(
+        #[inline(always)]
+        || {
+            let mut starts = [0; TILE];
+            for lane in tile.lanes() {
+                starts[lane] = offsets[lane] + tile.cells[lane].saturating_sub(1).min(tile.size - 4);
             }
-            line = stencil.blend(&waiting[axis]);
-        }
-    }
-    line
+            for lane in tile.lanes() {
+                let start = starts[lane] as usize;
+                lines[lane].copy_from_slice(&values[start..start + 4]);
+            }
+            tile.blend(
+                #[inline(always)]
+                |lane| {
+                    let ([a, b, c, d], cell) = (lines[lane], tile.cells[lane]);
+                    let turned = |first: f64, middle: f64, last: f64| if cell == 0 { first } else if cell + 2 == tile.size { last } else { middle };
+                    [turned(d, a, b), turned(a, b, c), turned(b, c, d), turned(c, d, a)]
+                },
+                out,
+            );
+        },
+    );
 }

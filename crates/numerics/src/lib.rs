@@ -21,11 +21,13 @@ mod jacobi;
 mod rule;
 mod simd;
 mod special;
+mod tile;
 
-pub use axis::{Axis, Location, Order, Stencil, WALL};
+pub use axis::{Axis, Order};
 pub use block::Block;
 pub use brent::{Brent, Sample};
 pub use distribution::{Cell, Distribution, DistributionError};
-pub use grid::{Grid, MOST_AXES, Pins};
+pub use grid::{Grid, MOST_AXES};
 pub use rule::Rule;
 pub use simd::vectorised;
+pub use tile::WALL;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use proptest::prelude::*;
-use retrograde_numerics::{Axis, Block, Grid, Location, Order, WALL};
+use retrograde_numerics::{Axis, Block, Grid, Order, WALL};
 
 fn uneven(size: usize, order: Order) -> Arc<Axis> {
     Arc::new(Axis::new((0..size).map(|node| (1.5 * node as f64 / (size - 1) as f64).sinh()).collect(), order))
@@ -12,11 +12,26 @@ fn uneven(size: usize, order: Order) -> Arc<Axis> {
 fn read(grid: &Grid, f: impl Fn(&[f64]) -> f64, point: &[f64]) -> f64 {
     let nodes = grid.points(0, grid.size());
     let values: Vec<_> = (0..grid.size()).map(|node| f(&nodes.lane(node))).collect();
-    let (mut plain, mut pinned) = ([0.0], [0.0]);
-    grid.interpolate(&values, point, &mut plain);
-    grid.interpolate_pinned(&values, &grid.pin(&Block::repeated(&point[..1], 1)), &[0], &point[1..], &mut pinned);
-    assert_eq!(plain, pinned);
-    plain[0]
+    // A lane's result must not depend on its company, which here spans several tiles and leaves the grid.
+    let mut crowd = Block::repeated(point, 150);
+    (0..point.len()).for_each(|row| crowd.row_mut(row)[140..].fill(-1.0));
+    let (mut alone, mut together) = ([0.0], [0.0; 150]);
+    grid.interpolate(&values, point, &mut alone);
+    grid.interpolate(&values, crowd.as_slice(), &mut together);
+    assert_eq!([alone[0]; 2], [together[3], together[130]]);
+    alone[0]
+}
+
+#[test]
+fn offsets_stand_for_leading_axes() {
+    let grid = Grid::new(vec![uneven(5, Order::Cubic), uneven(6, Order::Cubic)]);
+    let (values, node): (Vec<_>, _) = ((0..30).map(|node| f64::from(node).sin()).collect(), grid.axes()[0].nodes()[3]);
+    let offsets = grid.offsets(&Block::repeated(&[node], 1)).unwrap();
+    let (mut whole, mut partial) = ([0.0], [0.0]);
+    grid.interpolate(&values, &[node, 0.7], &mut whole);
+    grid.interpolate_from(&values, |lane| offsets[lane], &[0.7], &mut partial);
+    assert_eq!(whole, partial);
+    assert_eq!(grid.offsets(&Block::repeated(&[node + 0.01], 1)), None);
 }
 
 proptest! {
@@ -38,11 +53,8 @@ proptest! {
     #[test]
     fn linear_weights_match_the_blend_where_no_limit_binds(x in 0.0..2.12) {
         let axis = uneven(12, Order::Cubic);
-        if let Location::Between(stencil) = axis.locate(x) {
-            let values = stencil.taps().map(|tap| [axis.nodes()[tap].exp()]);
-            let linear: f64 = stencil.weights().iter().zip(values).map(|(weight, [value])| weight * value).sum();
-            prop_assert!((linear - stencil.blend(&values)[0]).abs() < 1e-12);
-        }
+        let linear: f64 = axis.weights(&[x])[0].iter().map(|&(node, weight)| weight * axis.nodes()[node as usize].exp()).sum();
+        prop_assert!((linear - read(&Grid::new(vec![axis]), |x| x[0].exp(), &[x])).abs() < 1e-12);
     }
 }
 

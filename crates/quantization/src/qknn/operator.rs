@@ -3,7 +3,7 @@
 use ndarray::{ArrayD, IxDyn};
 use rayon::prelude::*;
 use retrograde_core_types::{Block, Chance};
-use retrograde_numerics::{Grid, Location, vectorised};
+use retrograde_numerics::{Grid, vectorised};
 
 use super::integrator::Integrator;
 
@@ -35,12 +35,12 @@ impl Operator {
                 .iter()
                 .enumerate()
                 .for_each(|(row, &coordinate)| points.row_mut(coordinate).copy_from_slice(own.row(row)));
-            let (mut landings, mut weights) = (Vec::new(), Vec::new());
+            let (mut landings, mut weights) = (vec![Vec::new(); to.axes().len()], Vec::new());
             integrator.visit(chance, step, &points, &mut |outcome, own| {
-                landings.extend_from_slice(outcome.next());
+                landings.iter_mut().enumerate().for_each(|(axis, landings)| landings.extend_from_slice(outcome.state(axis)));
                 weights.extend_from_slice(own);
             });
-            let sound = landings.iter().chain(&weights).all(|number| number.is_finite());
+            let sound = landings.iter().flatten().chain(&weights).all(|number| number.is_finite());
             sound.then(|| rows(&to, own.lanes(), &landings, &weights))
         };
         let firsts: Vec<_> = (0..from.size()).step_by(ROWS_AT_ONCE).collect();
@@ -76,36 +76,30 @@ impl Operator {
     }
 }
 
-/// Spreads each outcome's weight over the nodes around its landing. Both lists go by outcome, then by lane.
-fn rows(to: &Grid, lanes: usize, landings: &[f64], weights: &[f64]) -> Vec<Vec<(u32, f64)>> {
-    let (mut dense, mut touched) = (vec![0.0; to.size()], Vec::new());
-    let (mut spread, mut wider) = (Vec::new(), Vec::new());
+/// Spreads each outcome's weight over the nodes around its landing. `weights`, and the `landings` on each axis, go by
+/// outcome and then by lane.
+fn rows(to: &Grid, lanes: usize, landings: &[Vec<f64>], weights: &[f64]) -> Vec<Vec<(u32, f64)>> {
+    let taps: Vec<_> = to.axes().iter().zip(landings).map(|(axis, landings)| axis.weights(landings)).collect();
+    let mut dense = vec![0.0; to.size()];
     let row = |lane: usize| {
-        for (landing, weights) in landings.chunks(lanes * to.axes().len()).zip(weights.chunks(lanes)) {
-            spread.clear();
-            spread.push((0, weights[lane]));
-            for (index, (axis, &stride)) in to.axes().iter().zip(to.strides()).enumerate() {
-                match axis.locate(landing[index * lanes + lane]) {
-                    Location::Node(node) => spread.iter_mut().for_each(|entry| entry.0 += node * stride),
-                    Location::Between(stencil) => {
-                        let (taps, shares) = (stencil.taps(), stencil.weights());
-                        wider.clear();
-                        for &(node, weight) in &spread {
-                            wider.extend((0..4).map(|tap| (node + taps[tap] * stride, weight * shares[tap])));
-                        }
-                        std::mem::swap(&mut spread, &mut wider);
-                    }
-                }
-            }
-            for &(node, weight) in &spread {
-                if dense[node] == 0.0 {
-                    touched.push(node);
-                }
-                dense[node] += weight;
-            }
+        let mut touched = [u32::MAX, 0];
+        for entry in (lane..weights.len()).step_by(lanes) {
+            spread(&taps, to.strides(), entry, (0, weights[entry]), &mut dense, &mut touched);
         }
-        let entries = touched.drain(..).map(|node| (node as u32, std::mem::take(&mut dense[node])));
+        let entries = (touched[0]..=touched[1]).map(|node| (node, std::mem::take(&mut dense[node as usize])));
         entries.filter(|entry| entry.1.abs() > 1e-17).collect()
     };
     (0..lanes).map(row).collect()
+}
+
+fn spread(taps: &[Vec<[(u32, f64); 4]>], strides: &[usize], entry: usize, (offset, weight): (u32, f64), dense: &mut [f64], touched: &mut [u32; 2]) {
+    for &(node, share) in &taps[0][entry] {
+        let (node, weight) = (offset + node * strides[0] as u32, weight * share);
+        if taps.len() > 1 {
+            spread(&taps[1..], &strides[1..], entry, (node, weight), dense, touched);
+        } else {
+            dense[node as usize] += weight;
+            *touched = [touched[0].min(node), touched[1].max(node)];
+        }
+    }
 }

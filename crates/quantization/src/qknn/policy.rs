@@ -5,7 +5,7 @@ use std::sync::Arc;
 use retrograde_core_types::{
     Block, Candidates, Choice, Outcome, Policy, Problem, Search, Stages, ValueFunction, score,
 };
-use retrograde_numerics::{Grid, Location};
+use retrograde_numerics::{Axis, Grid};
 
 use super::effort::Effort;
 use super::integrator::Integrator;
@@ -90,7 +90,7 @@ impl GridPolicy {
                 .iter()
                 .enumerate()
                 .for_each(|(row, &state)| carried.row_mut(row).copy_from_slice(states.row(state)));
-            (table, table.grid.pin(&carried))
+            (table, table.grid.offsets(&carried))
         });
         let later = |outcome: &Outcome, out: &mut [f64]| self.later(step).read(outcome, out);
         let worth = |candidates: &Candidates, out: &mut [f64]| {
@@ -98,7 +98,8 @@ impl GridPolicy {
                 return out.copy_from_slice(candidates.reward());
             }
             match &pinned {
-                Some((table, pins)) => table.read_pinned(pins, candidates.lanes, candidates.moved(), out),
+                Some((table, Some(offsets))) => table.read_from(|lane| offsets[candidates.lanes[lane]], candidates.moved(), out),
+                Some((table, None)) => table.read(candidates.points().as_slice(), out),
                 None => self.direct.expect(stages.ahead(), step, &candidates.points(), Some(&later), out),
             }
             if let Some((integrator, side)) = self.side.as_ref().zip(stages.side()) {
@@ -114,16 +115,13 @@ impl GridPolicy {
     }
 }
 
-/// The node that each lane is on, if all are on nodes.
+/// The node that each lane is on, if all are on nodes to the last bit, so that the nodes' controls are admissible.
 fn nodes_of(grid: &Grid, states: &Block) -> Option<Vec<usize>> {
-    let mut nodes = vec![0; states.lanes()];
-    for (row, (axis, stride)) in grid.axes().iter().zip(grid.strides()).enumerate() {
-        for (node, &value) in nodes.iter_mut().zip(states.row(row)) {
-            let Location::Node(index) = axis.locate(value) else { return None };
-            *node += (axis.nodes()[index] == value).then_some(index * stride)?;
-        }
-    }
-    Some(nodes)
+    let nodes: Vec<_> = grid.offsets(states)?.into_iter().map(|node| node as usize).collect();
+    let exactly = |(row, (axis, stride)): (usize, (&Arc<Axis>, &usize))| {
+        nodes.iter().zip(states.row(row)).all(|(node, &value)| axis.nodes()[node / stride % axis.size()] == value)
+    };
+    grid.axes().iter().zip(grid.strides()).enumerate().all(exactly).then_some(nodes)
 }
 
 impl Policy for GridPolicy {

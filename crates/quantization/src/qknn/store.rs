@@ -2,7 +2,7 @@
 
 use retrograde_core_types::{Block, score};
 use retrograde_expr::simd::exp_in_place;
-use retrograde_numerics::{Grid, Pins};
+use retrograde_numerics::Grid;
 
 use crate::NeighbourIndex;
 
@@ -57,8 +57,9 @@ impl Table {
         self.decode(out);
     }
 
-    pub fn read_pinned(&self, pins: &Pins, lanes: &[usize], points: &[f64], out: &mut [f64]) {
-        self.grid.interpolate_pinned(&self.values, pins, lanes, points, out);
+    /// As [`Grid::interpolate_from`].
+    pub fn read_from(&self, offset: impl Fn(usize) -> u32, points: &[f64], out: &mut [f64]) {
+        self.grid.interpolate_from(&self.values, offset, points, out);
         self.decode(out);
     }
 
