@@ -115,7 +115,15 @@ impl Grid {
                 if active == 0 {
                     out.iter_mut().zip(&offsets).for_each(|(out, &offset)| *out = values[offset as usize]);
                 } else {
-                    blend(values, &space.tiles[..active], &strides, &offsets, &mut space.taps, &mut space.lines, &mut blended);
+                    blend(
+                        values,
+                        &space.tiles[..active],
+                        &strides,
+                        &offsets,
+                        &mut space.taps,
+                        &mut space.lines,
+                        &mut blended,
+                    );
                     out.copy_from_slice(&blended[..out.len()]);
                 }
             }
@@ -162,7 +170,13 @@ fn blend(
             || {
                 for lane in tile.lanes() {
                     let [a, b, c, d] = taps(tile.cells[lane], tile.size);
-                    let node = if tap < 2 { if tap == 0 { a } else { b } } else if tap == 2 { c } else { d };
+                    let node = if tap < 2 {
+                        if tap == 0 { a } else { b }
+                    } else if tap == 2 {
+                        c
+                    } else {
+                        d
+                    };
                     moved[lane] = offsets[lane] + node * stride;
                 }
             },
@@ -175,7 +189,13 @@ fn blend(
     }
     vectorised(
         #[inline(always)]
-        || tile.blend(#[inline(always)] |lane| [found[0][lane], found[1][lane], found[2][lane], found[3][lane]], out),
+        || {
+            tile.blend(
+                #[inline(always)]
+                |lane| [found[0][lane], found[1][lane], found[2][lane], found[3][lane]],
+                out,
+            )
+        },
     );
 }
 
@@ -196,7 +216,15 @@ fn blend_lines(values: &[f64], tile: &Tile, offsets: &Lanes<u32>, lines: &mut La
                 #[inline(always)]
                 |lane| {
                     let ([a, b, c, d], cell) = (lines[lane], tile.cells[lane]);
-                    let turned = |first: f64, middle: f64, last: f64| if cell == 0 { first } else if cell + 2 == tile.size { last } else { middle };
+                    let turned = |first: f64, middle: f64, last: f64| {
+                        if cell == 0 {
+                            first
+                        } else if cell + 2 == tile.size {
+                            last
+                        } else {
+                            middle
+                        }
+                    };
                     [turned(d, a, b), turned(a, b, c), turned(b, c, d), turned(c, d, a)]
                 },
                 out,

@@ -1,4 +1,4 @@
-//! Distributions, quadrature, interpolation and scalar minimisation.
+//! Distributions, quadrature, interpolation, least squares and scalar minimisation.
 //!
 //! ```
 //! use retrograde_numerics::Distribution;
@@ -18,6 +18,7 @@ mod brent;
 mod distribution;
 mod grid;
 mod jacobi;
+mod least_squares;
 mod rule;
 mod simd;
 mod special;
@@ -28,6 +29,7 @@ pub use block::Block;
 pub use brent::{Brent, Sample};
 pub use distribution::{Cell, Distribution, DistributionError};
 pub use grid::{Grid, MOST_AXES};
+pub use least_squares::{LeastSquares, LinearFit, NotFinite, multiply};
 pub use rule::Rule;
 pub use simd::vectorised;
 pub use tile::WALL;
