@@ -64,11 +64,11 @@ impl Sources {
                 law.distribution(&numbers, component, dt).map_err(at_place)?;
             }
         }
+        let factor = noise.correlation.as_ref().map(|correlation| cholesky(binder, noise, correlation)).transpose()?;
         if law.is_tabular() {
             let copies = shape.len() / natural.len();
             return Ok((0..copies).flat_map(|_| self.table_entry(&arguments).components()).collect());
         }
-        let factor = noise.correlation.as_ref().map(|correlation| cholesky(binder, noise, correlation)).transpose()?;
         let arguments: Vec<_> = arguments.iter().map(|argument| argument.broadcast(shape).components()).collect();
         let mut normals = Vec::new();
         let component = |index: usize| {
