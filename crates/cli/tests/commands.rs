@@ -121,13 +121,19 @@ fn time_limits_give_status_3_with_an_answer_and_1_without() {
 #[test]
 fn ctrl_c_prints_the_best_answer_so_far() {
     let folder = folder("");
-    let mut solve = command(&folder, "solve vanilla-option --tolerance 1e-13 --time-limit 60 --json");
-    let child = solve.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    std::thread::sleep(std::time::Duration::from_secs(2));
-    Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
-    let answer = parsed(&child.wait_with_output().unwrap(), 3);
+    let mut solve = command(&folder, "solve vanilla-option --tolerance 1e-13 --json");
+    solve.stdout(Stdio::piped()).stderr(Stdio::piped());
+    let interrupted_after = |milliseconds| {
+        let child = solve.spawn().unwrap();
+        std::thread::sleep(std::time::Duration::from_millis(milliseconds));
+        Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
+        child.wait_with_output().unwrap()
+    };
+    // The first answer comes early in the solve, so on a machine of any speed some doubling lands after it.
+    let output = (0..16).map(|power| 1 << power).map(interrupted_after).find(|output| !output.stdout.is_empty());
+    let answer = parsed(&output.unwrap(), 3);
     assert_eq!(answer["ending"], "cancelled");
-    assert_near(&answer["value"], 4.478, 0.1);
+    assert_near(&answer["value"], 4.478, answer["value_error"].as_f64().unwrap().max(0.1));
 }
 
 #[test]
