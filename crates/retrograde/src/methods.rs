@@ -8,11 +8,14 @@ use retrograde_quantization::Qknn;
 
 use crate::Settings;
 
+/// Makes a solver from the names and values of its options.
+type Maker = fn(&[(&str, &str)]) -> Result<Box<dyn Solver>, SolveError>;
+
 /// A method: its name, its options, and how to make it from them. A new solver crate adds one of these.
 struct Method {
     name: &'static str,
     options: &'static [&'static str],
-    make: fn(&[(&str, &str)]) -> Result<Box<dyn Solver>, SolveError>,
+    make: Maker,
 }
 
 /// In order of preference.

@@ -37,7 +37,10 @@ impl Operator {
                 .for_each(|(row, &coordinate)| points.row_mut(coordinate).copy_from_slice(own.row(row)));
             let (mut landings, mut weights) = (vec![Vec::new(); to.axes().len()], Vec::new());
             integrator.visit(chance, step, &points, &mut |outcome, own| {
-                landings.iter_mut().enumerate().for_each(|(axis, landings)| landings.extend_from_slice(outcome.state(axis)));
+                landings
+                    .iter_mut()
+                    .enumerate()
+                    .for_each(|(axis, landings)| landings.extend_from_slice(outcome.state(axis)));
                 weights.extend_from_slice(own);
             });
             let sound = landings.iter().flatten().chain(&weights).all(|number| number.is_finite());
@@ -92,7 +95,14 @@ fn rows(to: &Grid, lanes: usize, landings: &[Vec<f64>], weights: &[f64]) -> Vec<
     (0..lanes).map(row).collect()
 }
 
-fn spread(taps: &[Vec<[(u32, f64); 4]>], strides: &[usize], entry: usize, (offset, weight): (u32, f64), dense: &mut [f64], touched: &mut [u32; 2]) {
+fn spread(
+    taps: &[Vec<[(u32, f64); 4]>],
+    strides: &[usize],
+    entry: usize,
+    (offset, weight): (u32, f64),
+    dense: &mut [f64],
+    touched: &mut [u32; 2],
+) {
     for &(node, share) in &taps[0][entry] {
         let (node, weight) = (offset + node * strides[0] as u32, weight * share);
         if taps.len() > 1 {

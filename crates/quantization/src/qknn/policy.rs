@@ -98,7 +98,9 @@ impl GridPolicy {
                 return out.copy_from_slice(candidates.reward());
             }
             match &pinned {
-                Some((table, Some(offsets))) => table.read_from(|lane| offsets[candidates.lanes[lane]], candidates.moved(), out),
+                Some((table, Some(offsets))) => {
+                    table.read_from(|lane| offsets[candidates.lanes[lane]], candidates.moved(), out)
+                }
                 Some((table, None)) => table.read(candidates.points().as_slice(), out),
                 None => self.direct.expect(stages.ahead(), step, &candidates.points(), Some(&later), out),
             }

@@ -1,0 +1,5 @@
+//! Tests that cross layers.
+
+mod common;
+mod examples;
+mod layers;
