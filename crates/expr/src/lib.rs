@@ -39,5 +39,5 @@ pub use parser::{
 };
 pub use reference::{EvalError, INDEX_TOLERANCE, NanCause, evaluate, explain_nan};
 pub use simd::Real;
-pub use tape::{Tape, TapeError};
+pub use tape::{Tape, TapeError, rows};
 pub use transform::{components, substitute, topological};

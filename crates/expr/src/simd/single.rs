@@ -1,6 +1,6 @@
 //! Kernels for `f32`. Those that networks use mirror the `f64` ones with shorter series; the rest go through `f64`.
 
-use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
+use std::f32::consts::{FRAC_1_SQRT_2, FRAC_2_PI, FRAC_PI_2, LN_2, LOG2_E};
 
 use super::series::{atanh_series, factorial_series, polynomial};
 use super::{double, pick};
@@ -9,6 +9,10 @@ const TWO_TO_23: f32 = (1 << 23) as f32;
 /// Adding this rounds to a whole number and leaves it in the low bits.
 const ROUNDER: f32 = 1.5 * TWO_TO_23;
 const LN_2_TAIL: f32 = (std::f64::consts::LN_2 - LN_2 as f64) as f32;
+/// What the nearest `f32` leaves out of pi/2, and what the nearest to that leaves out.
+const FRAC_PI_2_TAILS: [f32; 2] = [-4.371_139e-8, -1.715_124_5e-15];
+/// Beyond this, three terms of pi/2 may not reduce an angle accurately.
+const MAX_ANGLE: f32 = 1e5;
 
 #[inline(always)]
 fn power_of_two(exponent: i32) -> f32 {
@@ -55,14 +59,27 @@ pub fn log(x: f32) -> f32 {
     pick((x > 0.0) & (x < f32::INFINITY), regular, special)
 }
 
+/// `sin(x + quarter_turns * pi/2)`, or NaN beyond [`MAX_ANGLE`].
+#[inline(always)]
+fn shifted_sin(x: f32, quarter_turns: u32) -> f32 {
+    let shifted = x.mul_add(FRAC_2_PI, ROUNDER);
+    let (k, quadrant) = (shifted - ROUNDER, shifted.to_bits().wrapping_add(quarter_turns));
+    let r = k.mul_add(-FRAC_PI_2_TAILS[1], k.mul_add(-FRAC_PI_2_TAILS[0], k.mul_add(-FRAC_PI_2, x)));
+    let square = r * r;
+    let sin = (-r * square).mul_add(polynomial!(square, factorial_series::<4>(3, 2, -1.0), f32), r);
+    let cos = (-square).mul_add(polynomial!(square, factorial_series::<4>(2, 2, -1.0), f32), 1.0);
+    let size = pick(quadrant & 1 == 0, sin, cos);
+    pick(x.abs() <= MAX_ANGLE, pick(quadrant & 2 == 0, size, -size), f32::NAN)
+}
+
 #[inline(always)]
 pub fn sin(x: f32) -> f32 {
-    double::sin(x.into()) as f32
+    shifted_sin(x, 0)
 }
 
 #[inline(always)]
 pub fn cos(x: f32) -> f32 {
-    double::cos(x.into()) as f32
+    shifted_sin(x, 1)
 }
 
 #[inline(always)]

@@ -4,7 +4,7 @@ mod allocate;
 pub(crate) mod execute;
 mod lower;
 mod program;
-mod rows;
+pub mod rows;
 mod tables;
 
 use ndarray::{Array2, ArrayView2};

@@ -1,4 +1,4 @@
-//! Elementwise operations on rows, as loops without branches.
+//! Elementwise operations on rows, as loops without branches. They vectorise for the instruction set of their caller.
 //!
 //! The loops are macros, not functions of closures, so that a long kernel cannot be left out of line, where it
 //! would be compiled without the instruction set that was dispatched on.
@@ -7,15 +7,19 @@ use super::program::Code;
 use crate::simd::pick;
 use crate::{Binary, Real, Unary};
 
+/// An operand of a loop over lanes.
 #[derive(Clone, Copy)]
-pub(super) enum Argument<'a, T> {
+pub enum Argument<'a, T> {
+    /// A value in each lane.
     Row(&'a [T]),
+    /// One value for all lanes.
     Shared(T),
 }
 
 use Argument::{Row, Shared};
 
 impl<'a, T: Real> Argument<'a, T> {
+    /// The values of what is known to be a row.
     #[inline(always)]
     pub fn row(self) -> &'a [T] {
         match self {
@@ -24,6 +28,7 @@ impl<'a, T: Real> Argument<'a, T> {
         }
     }
 
+    /// The value in one lane.
     #[inline(always)]
     pub fn at(self, lane: usize) -> T {
         match self {
@@ -34,6 +39,7 @@ impl<'a, T: Real> Argument<'a, T> {
 }
 
 /// Fills `out` with `value`, in which each of the rows named stands for its entry in the lane.
+#[macro_export]
 macro_rules! each_lane {
     ($out:ident, [$($row:ident),*], $value:expr) => {{
         $(let $row = &$row[..$out.len()];)*
@@ -77,16 +83,18 @@ fn condition<T: Real>(a: T, b: T, holds: bool) -> T {
     unless_nan(a, b, pick(holds, T::ONE, T::ZERO))
 }
 
+/// Fills `out` from `source`.
 #[inline(always)]
-pub(super) fn copy<T: Real>(out: &mut [T], source: Argument<T>) {
+pub fn copy<T: Real>(out: &mut [T], source: Argument<T>) {
     match source {
         Row(row) => out.copy_from_slice(row),
         Shared(value) => each_lane!(out, [], value),
     }
 }
 
+/// A function of one operand, in each lane.
 #[inline(always)]
-pub(super) fn unary<T: Real>(function: Unary, out: &mut [T], x: &[T]) {
+pub fn unary<T: Real>(function: Unary, out: &mut [T], x: &[T]) {
     match function {
         Unary::Neg => each_lane!(out, [x], -x),
         Unary::Not => each_lane!(out, [x], condition(x, x, x == T::ZERO)),
@@ -106,8 +114,9 @@ pub(super) fn unary<T: Real>(function: Unary, out: &mut [T], x: &[T]) {
     }
 }
 
+/// A function of two operands, at least one of which is a row.
 #[inline(always)]
-pub(super) fn binary<T: Real>(function: Binary, out: &mut [T], a: Argument<T>, b: Argument<T>) {
+pub fn binary<T: Real>(function: Binary, out: &mut [T], a: Argument<T>, b: Argument<T>) {
     let zero = T::ZERO;
     match function {
         Binary::Add => each_lane_of!(out, a, b, a + b),
@@ -138,8 +147,9 @@ pub(super) fn binary<T: Real>(function: Binary, out: &mut [T], a: Argument<T>, b
     }
 }
 
+/// `if(condition, a, b)` in each lane.
 #[inline(always)]
-pub(super) fn select<T: Real>(out: &mut [T], condition: Argument<T>, a: Argument<T>, b: Argument<T>) {
+pub fn select<T: Real>(out: &mut [T], condition: Argument<T>, a: Argument<T>, b: Argument<T>) {
     match condition {
         Row(c) => each_lane_of!(out, [c], a, b, unless_nan(c, c, pick(c == T::ZERO, b, a))),
         Shared(c) => copy(out, pick(c.is_nan(), condition, pick(c == T::ZERO, b, a))),

@@ -6,6 +6,7 @@
 use std::collections::{HashMap, HashSet};
 use std::f64::consts::TAU;
 
+use super::fixed_position;
 use super::traverse::post_order;
 use crate::{Binary, Expr, Op, Reduction, Shape, Unary};
 
@@ -29,17 +30,41 @@ impl Expr {
             }
         }
         let mut adjoints = HashMap::from([(self, Expr::scalar(1.0))]);
+        // The adjoints of a vector's entries are joined once: scattering each would take time in its size squared.
+        let mut by_entry: HashMap<&Expr, Vec<Expr>> = HashMap::new();
         for &node in order.iter().rev() {
+            if let Some(entries) = by_entry.remove(node) {
+                add_share(&mut adjoints, node, Expr::concat(&entries));
+            }
             let Some(adjoint) = adjoints.get(node).cloned() else { continue };
+            if let Some((vector, position)) = as_entry(node).filter(|(vector, _)| active.contains(vector)) {
+                let entries = by_entry.entry(vector).or_insert_with(|| vec![Expr::scalar(0.0); vector.shape().len()]);
+                entries[position] = &entries[position] + adjoint;
+                continue;
+            }
             for (slot, operand) in node.operands().iter().enumerate().filter(|(_, operand)| active.contains(operand)) {
                 let Some(share) = pull_back(node, slot, &adjoint) else { continue };
                 // A scalar that went with every entry collects from them all.
                 let share = if operand.shape() == Shape::Scalar { share.sum() } else { share };
-                adjoints.entry(operand).and_modify(|total| *total = &*total + &share).or_insert(share);
+                add_share(&mut adjoints, operand, share);
             }
         }
         let zero = |input: &Expr| Expr::scalar(0.0).broadcast(input.shape());
         wrt.iter().map(|input| adjoints.get(input).cloned().unwrap_or_else(|| zero(input))).collect()
+    }
+}
+
+fn add_share<'a>(adjoints: &mut HashMap<&'a Expr, Expr>, node: &'a Expr, share: Expr) {
+    adjoints.entry(node).and_modify(|total| *total = &*total + &share).or_insert(share);
+}
+
+/// The vector and the position, if `node` is a known entry of one.
+fn as_entry(node: &Expr) -> Option<(&Expr, usize)> {
+    match (node.op(), node.operands(), node.shape()) {
+        (Op::Index, [vector, index], Shape::Scalar) => {
+            Some((vector, fixed_position(vector.shape(), std::slice::from_ref(index))?))
+        }
+        _ => None,
     }
 }
 
