@@ -1,0 +1,137 @@
+//! The choice of back end, and what each must do.
+
+use std::fmt;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use retrograde_core_types::{SolveError, Stream};
+use retrograde_expr::{Expr, Shape};
+use retrograde_numerics::Block;
+use serde::{Deserialize, Serialize};
+
+use crate::inputs::Signature;
+use crate::schedule::Update;
+use crate::{Function, Inputs, Samples, Slot, Trainer, cpu};
+
+/// Where graphs run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Backend {
+    /// Fused SIMD kernels on all cores.
+    #[default]
+    Cpu,
+    /// Burn on the CPU.
+    Ndarray,
+    /// Burn on a GPU.
+    Wgpu,
+}
+
+impl Backend {
+    /// Every back end, built or not.
+    pub const ALL: [Self; 3] = [Self::Cpu, Self::Ndarray, Self::Wgpu];
+
+    /// Whether this build has it.
+    pub fn is_built(self) -> bool {
+        self == Self::Cpu
+    }
+
+    /// The name that `--backend` takes, which is also that of its cargo feature.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Cpu => "cpu",
+            Self::Ndarray => "ndarray",
+            Self::Wgpu => "wgpu",
+        }
+    }
+}
+
+impl fmt::Display for Backend {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+impl FromStr for Backend {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let known = Self::ALL.into_iter().find(|backend| backend.name() == name);
+        known.ok_or_else(|| format!("unknown back end `{name}`; the back ends are cpu, ndarray and wgpu"))
+    }
+}
+
+/// A back end that is ready for work. The default is `cpu`.
+#[derive(Clone)]
+pub struct Engine(Arc<dyn Device>);
+
+impl Default for Engine {
+    fn default() -> Self {
+        Self(Arc::new(cpu::Cpu))
+    }
+}
+
+impl Engine {
+    /// Opens a back end, or says how to get it.
+    pub fn new(backend: Backend) -> Result<Self, SolveError> {
+        match backend {
+            Backend::Cpu => Ok(Self::default()),
+            _ => Err(SolveError::Settings(format!(
+                "the `{backend}` back end is not in this build; rebuild with \
+                 `cargo build --release --features {backend}`, or use `--backend cpu`"
+            ))),
+        }
+    }
+
+    /// Copies a block to the device.
+    pub fn upload(&self, block: &Block) -> Samples {
+        let values = block.as_slice().iter().map(|&value| value as f32).collect();
+        self.0.upload(block.rows(), block.lanes(), values)
+    }
+
+    /// Compiles `outputs`.
+    pub fn function(&self, inputs: &Inputs, outputs: &[Expr]) -> Result<Function, SolveError> {
+        let signature = Signature::new(&[], inputs, outputs)?;
+        Ok(Function::new(self.0.mapping(&signature, outputs), signature))
+    }
+
+    /// Compiles `loss`, a scalar for one lane, whose mean over lanes is to be minimised in the weights of `trained`.
+    pub fn trainer(&self, trained: &[Slot], inputs: &Inputs, loss: &Expr) -> Result<Trainer, SolveError> {
+        let signature = Signature::new(trained, inputs, std::slice::from_ref(loss))?;
+        if loss.shape() != Shape::Scalar {
+            return Err(SolveError::Settings(format!("a loss must be a scalar, not {}", loss.shape())));
+        }
+        Ok(Trainer::new(self.0.descent(&signature, loss), signature))
+    }
+}
+
+/// A back end.
+pub(crate) trait Device: Send + Sync {
+    fn upload(&self, rows: usize, lanes: usize, values: Vec<f32>) -> Samples;
+
+    fn mapping(&self, signature: &Signature, outputs: &[Expr]) -> Box<dyn Mapping>;
+
+    fn descent(&self, signature: &Signature, loss: &Expr) -> Box<dyn Descent>;
+}
+
+/// Compiled outputs.
+pub(crate) trait Mapping: Send + Sync {
+    fn run(&self, fixed: &[f64], data: &[&Samples], lanes: usize, stream: &mut Stream) -> Vec<Samples>;
+}
+
+/// A compiled loss, with the weights and Adam's moments on the device.
+pub(crate) trait Descent: Send {
+    /// Sets the weights and everything else that stays the same between steps. The moments are kept.
+    fn begin(&mut self, weights: &[f32], fixed: &[f64], batch: usize, stream: &mut Stream);
+
+    /// The mean loss and its gradient on the batch that starts at lane `first` of the data.
+    fn gradient(&mut self, data: &[&Samples], first: usize) -> (f64, Vec<f32>);
+
+    /// One step of Adam on that batch. A gradient that is not finite counts as zero.
+    fn step(&mut self, data: &[&Samples], first: usize, update: &Update);
+
+    /// The sum of the mean losses of the steps since the last call where that was finite, and how many they were.
+    fn take_losses(&mut self) -> (f64, usize);
+
+    /// The running average of the weights.
+    fn average(&self) -> Vec<f32>;
+}
