@@ -78,11 +78,13 @@ impl Axis {
     }
 
     /// The nodes, increasing.
+    #[inline]
     pub fn nodes(&self) -> &[f64] {
         &self.nodes
     }
 
     /// The number of nodes.
+    #[inline]
     pub fn size(&self) -> usize {
         self.nodes.len()
     }

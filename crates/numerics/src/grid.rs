@@ -63,13 +63,17 @@ impl Grid {
     pub fn points(&self, first: usize, count: usize) -> Block {
         let mut points = Block::scratch(self.axes.len(), count);
         for (row, (axis, &stride)) in self.axes.iter().zip(&self.strides).enumerate() {
-            let (mut index, mut left) = (first / stride % axis.size(), stride - first % stride);
-            for value in points.row_mut(row) {
-                *value = axis.nodes()[index];
-                left -= 1;
-                if left == 0 {
-                    (index, left) = (if index + 1 == axis.size() { 0 } else { index + 1 }, stride);
+            let (mut index, mut rest) = (first / stride % axis.size(), points.row_mut(row));
+            while !rest.is_empty() {
+                // A run is one node repeated or, on the fastest axis, a stretch of nodes.
+                let run = if stride == 1 { axis.size() - index } else { stride - (first + count - rest.len()) % stride };
+                let (head, tail) = rest.split_at_mut(run.min(rest.len()));
+                if stride == 1 {
+                    head.copy_from_slice(&axis.nodes()[index..][..head.len()]);
+                } else {
+                    head.fill(axis.nodes()[index]);
                 }
+                (index, rest) = (if stride == 1 || index + 1 == axis.size() { 0 } else { index + 1 }, tail);
             }
         }
         points
@@ -209,8 +213,7 @@ fn blend_lines(values: &[f64], tile: &Tile, offsets: &Lanes<u32>, lines: &mut La
                 starts[lane] = offsets[lane] + tile.cells[lane].saturating_sub(1).min(tile.size - 4);
             }
             for lane in tile.lanes() {
-                let start = starts[lane] as usize;
-                lines[lane].copy_from_slice(&values[start..start + 4]);
+                lines[lane] = *values[starts[lane] as usize..].first_chunk().expect("a cubic axis has four nodes");
             }
             tile.blend(
                 #[inline(always)]

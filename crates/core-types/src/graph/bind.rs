@@ -1,8 +1,8 @@
 //! Checks what an expression uses, fills in parameters and splits it into components.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use retrograde_expr::{Expr, Shape, substitute};
+use retrograde_expr::{Binary, Expr, Op, Shape, Unary, substitute, topological};
 
 use super::{MOST_COMPONENTS, explain};
 use crate::{Fault, Model, Place};
@@ -119,7 +119,7 @@ impl<'a> Binder<'a> {
         let bound = self.bind(expr, place, most)?;
         match expr.shape() {
             Shape::Scalar => Ok(vec![bound; shape.len()]),
-            given if given == shape => Ok(bound.components()),
+            given if given == shape => Ok(without_zero_terms(&bound.components())),
             given => Err(Fault::at(place, format!("`{place}` must be {shape}, not {given}"))),
         }
     }
@@ -136,4 +136,24 @@ impl<'a> Binder<'a> {
                 .unwrap_or_else(|| Fault::at(place, format!("`{place}` is not a number")))),
         }
     }
+}
+
+/// Drops zero times what is surely finite, so that the zeros of a matrix show which components do not interact.
+fn without_zero_terms(roots: &[Expr]) -> Vec<Expr> {
+    let (mut finite, mut zeros) = (HashSet::new(), Vec::new());
+    for node in topological(roots) {
+        let is_polynomial =
+            matches!(node.op(), Op::Unary(Unary::Neg) | Op::Binary(Binary::Add | Binary::Sub | Binary::Mul));
+        if node.name().is_some()
+            || node.as_scalar().is_some_and(f64::is_finite)
+            || (is_polynomial && node.operands().iter().all(|operand| finite.contains(operand)))
+        {
+            let has_zero = node.operands().iter().any(|operand| operand.as_scalar() == Some(0.0));
+            if has_zero && *node.op() == Op::Binary(Binary::Mul) && node.shape() == Shape::Scalar {
+                zeros.push((node.clone(), Expr::scalar(0.0)));
+            }
+            finite.insert(node);
+        }
+    }
+    if zeros.is_empty() { roots.to_vec() } else { substitute(roots, &zeros) }
 }

@@ -158,6 +158,12 @@ impl Chance {
         self.variables().is_none_or(|(written, used)| used.contains(&written.coordinates[coordinate]))
     }
 
+    /// Whether it pays nothing and discounts nothing.
+    pub fn is_neutral(&self) -> bool {
+        let Form::Written(written) = &self.form else { return false };
+        matches!(&written.outputs[..], [.., reward, discount] if (reward.as_scalar(), discount.as_scalar()) == (Some(0.0), Some(1.0)))
+    }
+
     /// Whether it depends on the step.
     pub fn uses_time(&self) -> bool {
         self.variables().is_none_or(|(_, used)| used.contains(&Model::step()))

@@ -7,9 +7,9 @@ use retrograde_numerics::Grid;
 use super::backward::over_points;
 use super::effort::Effort;
 use super::integrator::Integrator;
-use super::operator::Operator;
+use super::operator::{Operator, flattened};
 use super::policy::Later;
-use super::store::{Store, Table};
+use super::store::Table;
 
 /// An operator with more entries than this takes more memory than it is worth.
 const MOST_ENTRIES: usize = 8_000_000;
@@ -52,9 +52,12 @@ impl<'a> Continuation<'a> {
 
     pub fn tabulate(&mut self, step: usize, grid: &Grid, later: Later, watch: &Watch) -> Result<Table, SolveError> {
         let points = |first, count| grid.points(first, count);
-        let means =
-            if let Later::Stored(Store::Table(table)) = later { self.by_operators(step, grid, table) } else { None };
+        let means = later.table().and_then(|table| self.by_operators(step, grid, table));
         let values = match (means, &self.parts) {
+            (Some(mut means), Some((_, paying, _))) if paying.is_neutral() => {
+                means.iter_mut().for_each(|mean| *mean = score::of_reward(*mean));
+                return Ok(Table::new(grid.clone(), means));
+            }
             (Some(means), Some((_, paying, integrator))) => over_points(grid.size(), watch, |first, count| {
                 let mut out = vec![0.0; count];
                 let ahead = |_: &Outcome, out: &mut [f64]| out.copy_from_slice(&means[first..first + count]);
@@ -113,7 +116,7 @@ impl<'a> Continuation<'a> {
         }
         let shape: Vec<_> = grid.axes().iter().map(|axis| axis.size()).collect();
         let array = arranged(array, &mut labels, &wanted);
-        Some(array.broadcast(IxDyn(&shape))?.as_standard_layout().as_slice()?.to_vec())
+        Some(flattened(&array.broadcast(IxDyn(&shape))?).into_owned())
     }
 }
 

@@ -30,14 +30,14 @@ impl Effort {
     /// The nodes on each axis of a grid that interpolates along `dimensions`.
     pub fn nodes(self, dimensions: usize) -> usize {
         self.grown(
-            by_count(dimensions, [40.0, 24.0, 13.0, 8.0, 6.0, 5.0]),
+            by_count(dimensions, [16.0, 14.0, 9.0, 6.4, 5.4, 4.8]),
             by_count(dimensions, [2.0, 1.5, 1.4, 1.3, 1.25]),
         )
     }
 
     /// The most values that an axis may have and still get a node for each, which spares all interpolation along it.
     pub fn most_atoms(self, dimensions: usize) -> usize {
-        (self.nodes(dimensions) as f64 * by_count(dimensions, [50.0, 30.0, 4.0, 3.0])) as usize
+        (self.nodes(dimensions) as f64 * by_count(dimensions, [125.0, 50.0, 6.0, 4.0])) as usize
     }
 
     /// The points of a scattered grid.
@@ -47,7 +47,7 @@ impl Effort {
 
     /// The quadrature nodes for each of `sources` continuous sources. An expectation that is `stored` affords more.
     pub fn quadrature(self, sources: usize, stored: bool) -> usize {
-        let base = by_count(sources, if stored { [24.0, 9.0, 5.0, 3.6, 3.0] } else { [6.0, 4.0, 3.2, 2.6, 2.0] });
+        let base = by_count(sources, if stored { [18.0, 7.0, 4.2, 3.2, 3.0] } else { [4.0, 3.2, 2.8, 2.4, 2.0] });
         ((base * by_count(sources, [1.5, 1.3, 1.22, 1.18]).powi(self.level)).round() as usize).min(4096)
     }
 

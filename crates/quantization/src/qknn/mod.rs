@@ -15,6 +15,7 @@ mod policy;
 mod refinement;
 mod settings;
 mod store;
+mod trend;
 
 use std::sync::Arc;
 

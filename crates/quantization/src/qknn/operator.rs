@@ -1,6 +1,8 @@
 //! The expectation over one group of noisy states as a sparse matrix, and its action on a table.
 
-use ndarray::{ArrayD, IxDyn};
+use std::borrow::Cow;
+
+use ndarray::{ArrayD, ArrayViewD, IxDyn};
 use rayon::prelude::*;
 use retrograde_core_types::{Block, Chance};
 use retrograde_numerics::{Grid, vectorised};
@@ -54,8 +56,7 @@ impl Operator {
     /// Sums over the leading axes of `values`, which are those of `to`, and puts those of `from` in their place.
     pub fn apply(&self, values: &ArrayD<f64>) -> ArrayD<f64> {
         let kept = &values.shape()[self.to.axes().len()..];
-        let (width, values) = (kept.iter().product::<usize>(), values.as_standard_layout());
-        let values = values.as_slice().expect("the layout is standard");
+        let (width, values) = (kept.iter().product::<usize>(), flattened(&values.view()));
         let mut result = vec![0.0; self.rows.len() * width];
         let rows_per_task = (50_000 / (width * self.rows[0].len()).max(1)).max(1);
         result.par_chunks_mut(width).zip(&self.rows).with_min_len(rows_per_task).for_each(|(out, row)| {
@@ -77,6 +78,15 @@ impl Operator {
         let shape: Vec<_> = self.from.axes().iter().map(|axis| axis.size()).chain(kept.iter().copied()).collect();
         ArrayD::from_shape_vec(IxDyn(&shape), result).expect("there is a value for each node")
     }
+}
+
+/// The entries of `array` in order. An assignment copies whole lines, where an iterator would step through every axis.
+pub(super) fn flattened<'a>(array: &ArrayViewD<'a, f64>) -> Cow<'a, [f64]> {
+    array.to_slice().map(Cow::Borrowed).unwrap_or_else(|| {
+        let mut copy = ArrayD::zeros(array.raw_dim());
+        copy.assign(array);
+        copy.into_raw_vec_and_offset().0.into()
+    })
 }
 
 /// Spreads each outcome's weight over the nodes around its landing. `weights`, and the `landings` on each axis, go by

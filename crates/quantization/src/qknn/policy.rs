@@ -15,13 +15,27 @@ use super::store::{Store, Table};
 #[derive(Clone, Copy)]
 pub(super) enum Later<'a> {
     Stored(&'a Store),
+    /// The better of stopping and the stored continuation at this step. The kink between them is then exact.
+    Choice(&'a GridPolicy, usize, &'a Store),
     Terminal(&'a dyn Problem),
 }
 
-impl Later<'_> {
+impl<'a> Later<'a> {
+    /// The rewards at the nodes, if they are on a product grid.
+    pub fn table(self) -> Option<&'a Table> {
+        match self {
+            Self::Stored(Store::Table(table)) | Self::Choice(.., Store::Table(table)) => Some(table),
+            _ => None,
+        }
+    }
+
     pub fn read(self, outcome: &Outcome, out: &mut [f64]) {
         match self {
             Self::Stored(store) => store.read(outcome.next(), out),
+            Self::Choice(policy, step, _) => {
+                let choice = policy.choose(step, &outcome.states(), policy.layer(step).continuation.as_ref());
+                out.iter_mut().zip(choice.scores.row(0)).for_each(|(out, best)| *out = best.max(score::DEAD_END));
+            }
             Self::Terminal(problem) => {
                 let (payoffs, sign) = (problem.terminal(&outcome.states()), problem.spec().objective.sign());
                 out.iter_mut().zip(payoffs.row(0)).for_each(|(out, payoff)| *out = score::of_reward(sign * payoff));
@@ -74,9 +88,13 @@ impl GridPolicy {
     /// The rewards after `step`.
     pub fn later(&self, step: usize) -> Later<'_> {
         if step + 1 == self.steps {
-            Later::Terminal(self.stages.problem().as_ref())
+            return Later::Terminal(self.stages.problem().as_ref());
+        }
+        let next = self.layer(step + 1);
+        if self.stages.problem().spec().stopping && next.continuation.is_some() {
+            Later::Choice(self, step + 1, &next.value)
         } else {
-            Later::Stored(&self.layer(step + 1).value)
+            Later::Stored(&next.value)
         }
     }
 
@@ -90,7 +108,7 @@ impl GridPolicy {
                 .iter()
                 .enumerate()
                 .for_each(|(row, &state)| carried.row_mut(row).copy_from_slice(states.row(state)));
-            (table, table.grid.offsets(&carried))
+            (table, table.offsets(&carried))
         });
         let later = |outcome: &Outcome, out: &mut [f64]| self.later(step).read(outcome, out);
         let worth = |candidates: &Candidates, out: &mut [f64]| {

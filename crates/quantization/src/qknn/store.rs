@@ -4,6 +4,7 @@ use retrograde_core_types::{Block, score};
 use retrograde_expr::simd::exp_in_place;
 use retrograde_numerics::Grid;
 
+use super::trend::Trend;
 use crate::NeighbourIndex;
 
 /// Rewards on the scale of [`score`].
@@ -28,6 +29,7 @@ pub(super) struct Table {
     values: Vec<f64>,
     /// Whether `values` holds `-ln(-reward)`, which is far smoother for utilities such as `-exp(-wealth)`.
     logarithmic: bool,
+    trend: Option<Trend>,
 }
 
 impl Table {
@@ -44,7 +46,7 @@ impl Table {
         if logarithmic {
             values.iter_mut().for_each(|value| *value = encode(*value));
         }
-        Self { grid, values, logarithmic }
+        Self { trend: Trend::of(&grid, &values), grid, values, logarithmic }
     }
 
     /// The rewards at the nodes, if they are what is interpolated.
@@ -53,8 +55,16 @@ impl Table {
     }
 
     pub fn read(&self, points: &[f64], out: &mut [f64]) {
-        self.grid.interpolate(&self.values, points, out);
+        match &self.trend {
+            Some(trend) => trend.extend(points, out, |inside, out| self.grid.interpolate(&self.values, inside, out)),
+            None => self.grid.interpolate(&self.values, points, out),
+        }
         self.decode(out);
+    }
+
+    /// As [`Grid::offsets`], for [`Table::read_from`].
+    pub fn offsets(&self, leading: &Block) -> Option<Vec<u32>> {
+        self.trend.is_none().then(|| self.grid.offsets(leading))?
     }
 
     /// As [`Grid::interpolate_from`].
