@@ -16,6 +16,15 @@ pub enum Order {
     Cubic,
 }
 
+/// How [`Axis::weights`] go on past the ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Beyond {
+    /// Along the last chord, for at most one axis length.
+    Line,
+    /// Along the parabola through the last three nodes, if the axis is cubic.
+    Parabola,
+}
+
 /// The nodes of a grid along one coordinate.
 #[derive(Clone, Debug)]
 pub struct Axis {
@@ -129,8 +138,7 @@ impl Axis {
     }
 
     /// For each point, four nodes and their weights in the unlimited interpolant, which is linear in the values.
-    /// Beyond the ends it goes on as a line, for at most one axis length.
-    pub fn weights(&self, points: &[f64]) -> Vec<[(u32, f64); 4]> {
+    pub fn weights(&self, points: &[f64], beyond: Beyond) -> Vec<[(u32, f64); 4]> {
         if self.cells.is_empty() {
             return vec![[(0, 1.0), (0, 0.0), (0, 0.0), (0, 0.0)]; points.len()];
         }
@@ -140,7 +148,7 @@ impl Axis {
             || {
                 for points in points.chunks(TILE) {
                     self.locate(points, &mut tile);
-                    weights.extend((0..points.len()).map(|lane| tile.linear_weights(lane)));
+                    weights.extend((0..points.len()).map(|lane| tile.linear_weights(lane, beyond)));
                 }
             },
         );

@@ -38,6 +38,8 @@ pub struct Brent {
     resolution: f64,
     /// The parabola's forecast for the pending step, and how sharply it bends.
     forecast: Option<(f64, f64)>,
+    /// The least bend of any parabola so far.
+    flattest: f64,
     corner: bool,
     steps: u32,
 }
@@ -48,7 +50,8 @@ impl Brent {
     pub fn new([left, best, right]: [Sample; 3], tolerance: f64, resolution: f64) -> Self {
         let top = if left.value > right.value { [best, left, right] } else { [best, right, left] };
         let (width, corner) = (right.at - left.at, left.at == best.at || right.at == best.at);
-        Self { left, right, top, moves: [width; 2], tolerance, resolution, forecast: None, corner, steps: 0 }
+        let (moves, flattest) = ([width; 2], f64::INFINITY);
+        Self { left, right, top, moves, tolerance, resolution, forecast: None, flattest, corner, steps: 0 }
     }
 
     /// Says that the best sample may sit on a kink, which two short steps then confirm.
@@ -107,7 +110,9 @@ impl Brent {
         if let Some((forecast, bend)) = self.forecast {
             // The forecast's miss measures the slope that is left, and so the gain.
             let slope = (sample.value - forecast) / (sample.at - best.at);
-            if slope * slope < bend * self.tolerance {
+            // Around a kink the bend grows as the bracket shrinks, and a forecast is right only by luck.
+            self.flattest = self.flattest.min(bend);
+            if slope * slope < self.flattest * self.tolerance {
                 self.steps = MOST_STEPS;
             }
         }

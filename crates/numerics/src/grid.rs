@@ -66,7 +66,8 @@ impl Grid {
             let (mut index, mut rest) = (first / stride % axis.size(), points.row_mut(row));
             while !rest.is_empty() {
                 // A run is one node repeated or, on the fastest axis, a stretch of nodes.
-                let run = if stride == 1 { axis.size() - index } else { stride - (first + count - rest.len()) % stride };
+                let run =
+                    if stride == 1 { axis.size() - index } else { stride - (first + count - rest.len()) % stride };
                 let (head, tail) = rest.split_at_mut(run.min(rest.len()));
                 if stride == 1 {
                     head.copy_from_slice(&axis.nodes()[index..][..head.len()]);

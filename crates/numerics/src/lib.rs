@@ -24,7 +24,7 @@ mod simd;
 mod special;
 mod tile;
 
-pub use axis::{Axis, Order};
+pub use axis::{Axis, Beyond, Order};
 pub use block::Block;
 pub use brent::{Brent, Sample};
 pub use distribution::{Cell, Distribution, DistributionError};

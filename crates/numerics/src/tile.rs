@@ -4,8 +4,7 @@
 //! that take in the node before the cell and the node after it. Each is cut back to a multiple of the other, so the
 //! cubic is untouched where the function is smooth and falls back to the chord beside a kink or a jump.
 
-use crate::Order;
-use crate::axis::taps;
+use crate::axis::{Beyond, Order, taps};
 
 /// Values below `-WALL` mark places to stay out of. They are interpolated linearly and bend no neighbouring cell.
 pub const WALL: f64 = 1e150;
@@ -135,14 +134,18 @@ impl Tile {
     }
 
     #[inline(always)]
-    pub fn linear_weights(&self, lane: usize) -> [(u32, f64); 4] {
-        let (cell, share) = (self.cells[lane], self.shares[lane].clamp(-self.reaches[0], 1.0 + self.reaches[1]));
+    pub fn linear_weights(&self, lane: usize, beyond: Beyond) -> [(u32, f64); 4] {
+        let (cell, mut share) = (self.cells[lane], self.shares[lane]);
+        if beyond == Beyond::Line {
+            share = share.clamp(-self.reaches[0], 1.0 + self.reaches[1]);
+        }
         let bend = share * (share - 1.0);
-        if self.order != Order::Cubic || bend >= 0.0 {
+        if self.order != Order::Cubic || (bend >= 0.0 && beyond == Beyond::Line) {
             return [(cell, 0.0), (cell, 1.0 - share), (cell + 1, share), (cell, 0.0)];
         }
         let ([first, second], nodes) = (&self.curvatures, taps(cell, self.size));
-        let (a, b) = (bend * (1.0 - self.mixes[lane]), bend * self.mixes[lane]);
+        let mix = if bend > 0.0 { f64::from(share < 0.0) } else { self.mixes[lane] };
+        let (a, b) = (bend * (1.0 - mix), bend * mix);
         let (before, after) = (a * first[0][lane], b * second[0][lane]);
         let right = share - a * first[1][lane] - b * second[1][lane];
         [(nodes[0], before), (cell, 1.0 - before - right - after), (cell + 1, right), (nodes[3], after)]

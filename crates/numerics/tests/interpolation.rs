@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use proptest::prelude::*;
-use retrograde_numerics::{Axis, Block, Grid, Order, WALL};
+use retrograde_numerics::{Axis, Beyond, Block, Grid, Order, WALL};
 
 fn uneven(size: usize, order: Order) -> Arc<Axis> {
     Arc::new(Axis::new((0..size).map(|node| (1.5 * node as f64 / (size - 1) as f64).sinh()).collect(), order))
@@ -53,7 +53,7 @@ proptest! {
     #[test]
     fn linear_weights_match_the_blend_where_no_limit_binds(x in 0.0..2.12) {
         let axis = uneven(12, Order::Cubic);
-        let linear: f64 = axis.weights(&[x])[0].iter().map(|&(node, weight)| weight * axis.nodes()[node as usize].exp()).sum();
+        let linear: f64 = axis.weights(&[x], Beyond::Line)[0].iter().map(|&(node, weight)| weight * axis.nodes()[node as usize].exp()).sum();
         prop_assert!((linear - read(&Grid::new(vec![axis]), |x| x[0].exp(), &[x])).abs() < 1e-12);
     }
 }

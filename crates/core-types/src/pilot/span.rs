@@ -31,6 +31,12 @@ pub struct Region {
 }
 
 impl Span {
+    /// The same, with whatever lies outside `lo` to `hi` moved onto those.
+    pub fn within(&self, lo: f64, hi: f64) -> Self {
+        let moved = |value: f64| value.max(lo).min(hi);
+        Self { ends: self.ends.map(moved), likely: self.likely.map(moved), bulk: self.bulk.map(moved), ..self.clone() }
+    }
+
     pub(super) fn set_atoms(&mut self, atoms: Vec<f64>) {
         self.ends = [atoms[0], atoms[atoms.len() - 1]];
         self.atoms = Some(atoms);

@@ -105,7 +105,7 @@ impl<'a> Continuation<'a> {
             let leading: Vec<_> = group.states.iter().map(|&state| Label::Next(state)).collect();
             array = arranged(array, &mut labels, &leading);
             labels.splice(..leading.len(), group.coordinates.iter().map(|&at| Label::Post(at)));
-            array = group.operator(step, grid, &later.grid)?.apply(&array);
+            array = group.operator(step, grid, later)?.apply(&array);
         }
         let wanted: Vec<_> = (0..post.len()).map(Label::Post).collect();
         for &unused in &wanted {
@@ -129,11 +129,12 @@ fn arranged(array: ArrayD<f64>, labels: &mut Vec<Label>, leading: &[Label]) -> A
 }
 
 impl Group {
-    fn operator(&mut self, step: usize, post: &Grid, next: &Grid) -> Option<&Operator> {
+    fn operator(&mut self, step: usize, post: &Grid, next: &Table) -> Option<&Operator> {
         let part =
             |grid: &Grid, axes: &[usize]| Grid::new(axes.iter().map(|&axis| grid.axes()[axis].clone()).collect());
-        let (from, to) = (part(post, &self.coordinates), part(next, &self.states));
-        if !self.operator.as_ref().is_some_and(|known| self.timeless && known.from == from && known.to == to) {
+        let (from, to, beyond) = (part(post, &self.coordinates), part(&next.grid, &self.states), next.beyond());
+        let serves = |known: &Operator| (&known.from, &known.to, known.beyond) == (&from, &to, beyond);
+        if !(self.timeless && self.operator.as_ref().is_some_and(serves)) {
             self.operator = None;
             let entries = from.size() * to.size().min(self.integrator.size() << (2 * self.states.len()));
             // Building one costs about twice what one use of the general path does.
@@ -145,7 +146,7 @@ impl Group {
                     step,
                     (&self.coordinates, post.axes().len()),
                     from,
-                    to,
+                    (to, beyond),
                 );
             }
         }

@@ -118,3 +118,16 @@ pub(super) fn unify(extents: &mut [&mut Extent]) {
     });
     alike.into_iter().for_each(|extent| extent.clone_from(&pooled));
 }
+
+/// Widens a controlled count to all that it reaches at any step, and to its `range` if that is not much more. Random
+/// steering misses values that take a particular run of controls.
+pub(super) fn widen_counts(extents: &mut [Extent], range: [f64; 2]) {
+    let mut counts: Vec<_> = extents.iter_mut().filter(|extent| extent.whole && extent.atoms.is_none()).collect();
+    let Some(mut pooled) = counts.first().map(|extent| Extent::clone(extent)) else { return };
+    counts.iter().for_each(|extent| pooled.cover(extent.ends));
+    if 2.0 * pooled.width() >= range[1] - range[0] {
+        pooled.cover(range);
+    }
+    counts.retain(|extent| 3.0 * extent.width() >= pooled.width());
+    counts.into_iter().for_each(|extent| extent.cover(pooled.ends));
+}

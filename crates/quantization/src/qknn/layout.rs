@@ -8,10 +8,13 @@ use retrograde_numerics::{Axis, Grid, Order};
 
 use super::Projection;
 use super::effort::Effort;
-use super::extent::{Extent, is_geometric, unify};
+use super::extent::{Extent, is_geometric, unify, widen_counts};
 
 /// What is reached by steering at random is dropped beyond this many times the ground that the policy covers.
 const RELEVANT: f64 = 20.0;
+
+/// One move takes a grid at most this many times its width further: far off its grids, a policy means nothing.
+const LONGEST_MOVE: f64 = 4.0;
 
 /// The extent of one coordinate at each step.
 #[derive(Clone, Debug)]
@@ -89,7 +92,17 @@ impl Layout {
             (std::mem::replace(self, Self::of_reach(pilot)), !pilot.stages.problem().spec().controls_are_bounded());
         let mut missed = false;
         for (track, previous) in self.tracks.iter_mut().zip(&previous.tracks).filter(|(track, _)| track.controlled) {
-            let spans = track.place.spans(followed);
+            let stride = LONGEST_MOVE * previous.extents.iter().map(Extent::width).fold(0.0, f64::max);
+            let credible = |(span, old): (Option<&Span>, &Extent)| {
+                span.map(|span| {
+                    if open && stride > 0.0 {
+                        span.within(old.ends[0] - stride, old.ends[1] + stride)
+                    } else {
+                        span.clone()
+                    }
+                })
+            };
+            let spans: Vec<_> = track.place.spans(followed).into_iter().zip(&previous.extents).map(credible).collect();
             let hull = |ends: &dyn Fn(&Span) -> [f64; 2]| {
                 spans
                     .iter()
@@ -102,7 +115,7 @@ impl Layout {
             let mut blur: Vec<f64> = Vec::new();
             for ((extent, old), span) in track.extents.iter_mut().zip(&previous.extents).zip(spans) {
                 let Some(span) = span else { continue };
-                missed |= ground.refocus(extent, old, span);
+                missed |= ground.refocus(extent, old, &span);
                 if extent.count().is_none() {
                     blur.push(old.bulk_width() / extent.bulk_width());
                 }
@@ -118,6 +131,10 @@ impl Layout {
         let problem = pilot.stages.problem();
         for track in &mut self.tracks {
             unify(&mut track.extents.iter_mut().collect::<Vec<_>>());
+            if let (Place::State(state), true) = (track.place, track.controlled) {
+                let range = problem.state_ranges(track.extents.len() / 2)[state];
+                widen_counts(&mut track.extents[1..], range);
+            }
         }
         for step in 1..pilot.reach.states.len() {
             let limits = problem.state_ranges(step).into_iter().zip(problem.training_ranges(step));

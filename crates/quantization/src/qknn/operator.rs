@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use ndarray::{ArrayD, ArrayViewD, IxDyn};
 use rayon::prelude::*;
 use retrograde_core_types::{Block, Chance};
-use retrograde_numerics::{Grid, vectorised};
+use retrograde_numerics::{Beyond, Grid, vectorised};
 
 use super::integrator::Integrator;
 
@@ -16,6 +16,7 @@ const ROWS_AT_ONCE: usize = 32;
 pub(super) struct Operator {
     pub from: Grid,
     pub to: Grid,
+    pub beyond: Beyond,
     rows: Vec<Vec<(u32, f64)>>,
 }
 
@@ -28,7 +29,7 @@ impl Operator {
         step: usize,
         (coordinates, size): (&[usize], usize),
         from: Grid,
-        to: Grid,
+        (to, beyond): (Grid, Beyond),
     ) -> Option<Self> {
         let rows_from = |first: usize| {
             let own = from.points(first, ROWS_AT_ONCE.min(from.size() - first));
@@ -46,11 +47,11 @@ impl Operator {
                 weights.extend_from_slice(own);
             });
             let sound = landings.iter().flatten().chain(&weights).all(|number| number.is_finite());
-            sound.then(|| rows(&to, own.lanes(), &landings, &weights))
+            sound.then(|| rows(&to, beyond, own.lanes(), &landings, &weights))
         };
         let firsts: Vec<_> = (0..from.size()).step_by(ROWS_AT_ONCE).collect();
         let rows = firsts.into_par_iter().map(rows_from).collect::<Option<Vec<_>>>()?;
-        Some(Self { rows: rows.into_iter().flatten().collect(), from, to })
+        Some(Self { rows: rows.into_iter().flatten().collect(), from, to, beyond })
     }
 
     /// Sums over the leading axes of `values`, which are those of `to`, and puts those of `from` in their place.
@@ -91,8 +92,8 @@ pub(super) fn flattened<'a>(array: &ArrayViewD<'a, f64>) -> Cow<'a, [f64]> {
 
 /// Spreads each outcome's weight over the nodes around its landing. `weights`, and the `landings` on each axis, go by
 /// outcome and then by lane.
-fn rows(to: &Grid, lanes: usize, landings: &[Vec<f64>], weights: &[f64]) -> Vec<Vec<(u32, f64)>> {
-    let taps: Vec<_> = to.axes().iter().zip(landings).map(|(axis, landings)| axis.weights(landings)).collect();
+fn rows(to: &Grid, beyond: Beyond, lanes: usize, landings: &[Vec<f64>], weights: &[f64]) -> Vec<Vec<(u32, f64)>> {
+    let taps: Vec<_> = to.axes().iter().zip(landings).map(|(axis, landings)| axis.weights(landings, beyond)).collect();
     let mut dense = vec![0.0; to.size()];
     let row = |lane: usize| {
         let mut touched = [u32::MAX, 0];

@@ -92,18 +92,27 @@ impl Levels {
             if !fit.value.is_finite() && self.pilot.stages.problem().spec().controls_are_bounded() {
                 return Ok(fit);
             }
-            for ((scale, &size), control) in
-                self.scales.iter_mut().zip(&survey.control_sizes).zip(&self.pilot.stages.problem().spec().controls)
-            {
-                *scale = if size.is_normal() { size.max(if control.integer { 1.0 } else { 0.0 }) } else { *scale };
-            }
-            if !self.layout.follow(&self.pilot, &survey.region) {
+            let rescaled = self.rescale(&survey.control_sizes);
+            if !self.layout.follow(&self.pilot, &survey.region) && !rescaled {
                 return Ok(fit);
             }
         }
         Err(SolveError::Diverged(
             "the best policy kept leaving the grids, so the value may be unbounded; give the controls a range or a cost".into(),
         ))
+    }
+
+    /// Takes the controls' scales from a policy. Says whether one was so wrong that the search is not to be trusted.
+    fn rescale(&mut self, sizes: &[f64]) -> bool {
+        let mut wrong = false;
+        for (index, control) in self.pilot.stages.problem().spec().controls.iter().enumerate() {
+            let (old, least) = (self.scales[index], if control.integer { 1.0 } else { 0.0 });
+            let size =
+                if sizes[index].is_normal() { sizes[index].max(least) } else { old.min(self.pilot.scales[index]) };
+            self.scales[index] = size.min(10.0 * old);
+            wrong |= size < 1e-4 * old;
+        }
+        wrong
     }
 
     /// Why no policy has a finite value.

@@ -2,7 +2,7 @@
 
 use retrograde_core_types::{Block, score};
 use retrograde_expr::simd::exp_in_place;
-use retrograde_numerics::Grid;
+use retrograde_numerics::{Beyond, Grid};
 
 use super::trend::Trend;
 use crate::NeighbourIndex;
@@ -52,6 +52,11 @@ impl Table {
     /// The rewards at the nodes, if they are what is interpolated.
     pub fn plain_values(&self) -> Option<&[f64]> {
         (!self.logarithmic).then_some(&self.values)
+    }
+
+    /// The linear extension that comes nearest to [`Table::read`].
+    pub fn beyond(&self) -> Beyond {
+        if self.trend.is_some() { Beyond::Parabola } else { Beyond::Line }
     }
 
     pub fn read(&self, points: &[f64], out: &mut [f64]) {

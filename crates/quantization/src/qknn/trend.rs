@@ -59,14 +59,16 @@ impl Trend {
         // Each turn replaces the leading axis by its three degrees, and moves them to the back.
         let turn = |values: &[f64], basis: &Basis| {
             let nodes = basis.weights.ncols();
-            let lines = ArrayView2::from_shape((nodes, values.len() / nodes), values).expect("the axis divides the table");
+            let lines =
+                ArrayView2::from_shape((nodes, values.len() / nodes), values).expect("the axis divides the table");
             lines.t().dot(&basis.weights.t()).iter().copied().collect::<Vec<_>>()
         };
         let coefficients = bases[1..].iter().fold(turn(values, &bases[0]), |values, basis| turn(&values, basis));
         let place = |axis: usize| 3usize.pow((size - 1 - axis) as u32);
         let linear = |axis: usize| coefficients[place(axis)];
         let second = |a: usize, b: usize| coefficients[place(a) + place(b)];
-        let explained: f64 = (0..size).map(|a| linear(a).powi(2) + (0..=a).map(|b| second(a, b).powi(2)).sum::<f64>()).sum();
+        let explained: f64 =
+            (0..size).map(|a| linear(a).powi(2) + (0..=a).map(|b| second(a, b).powi(2)).sum::<f64>()).sum();
         let variance = values.iter().map(|value| (value - coefficients[0]).powi(2)).sum::<f64>() / values.len() as f64;
         let bends = Array2::from_shape_fn((size, size), |(a, b)| {
             second(a, b) * if a == b { bases[a].scales[1] } else { 0.5 * bases[a].scales[0] * bases[b].scales[0] }
