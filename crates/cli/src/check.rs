@@ -12,22 +12,30 @@ use crate::outcome::{Failure, Report, aligned};
 
 pub fn run(request: &ModelRequest, seed: u64) -> Result<Report, Failure> {
     let (file, settings) = request.open(seed)?;
-    let problem: Arc<dyn Problem> = Arc::new(file.compile()?);
-    let verdicts = retrograde::assess(&problem, &settings).map_err(|error| Failure::of_solve(error, &file))?;
+    let (verdicts, structure) = if file.bsde().is_some() {
+        (retrograde::assess(&file.compile_bsde()?, &settings), None)
+    } else {
+        let problem: Arc<dyn Problem> = Arc::new(file.compile()?);
+        (retrograde::assess(&problem, &settings), problem.graph().map(|graph| graph.structure()))
+    };
+    let verdicts = verdicts.map_err(|error| Failure::of_solve(error, &file))?;
     let model = file.model();
     let kind = if model.stopping.is_some() { "stopping" } else { "control" };
     let objective = if model.objective == Objective::Minimize { "minimize" } else { "maximize" };
+    let (kind, objective, aim) = match file.bsde().map(|bsde| bsde.obstacle.is_some()) {
+        Some(false) => ("bsde", None, "Y(0) in continuous time".into()),
+        Some(true) => ("bsde", None, "Y(0) above an obstacle in continuous time".into()),
+        None => (kind, Some(objective), format!("{objective} over {} steps", model.steps)),
+    };
     let states: Vec<_> = model.states.iter().map(|state| &state.variable).collect();
     let controls: Vec<_> = model.controls.iter().map(|control| &control.variable).collect();
     let noises: Vec<_> = model.noises.iter().map(|noise| &noise.variable).collect();
-    let structure = problem.graph().map(|graph| graph.structure());
     let uncontrolled = structure.as_ref().map_or(Vec::new(), |found| states_where(model, |row| found.exogenous[row]));
     let noiseless = structure.as_ref().map_or(Vec::new(), |found| states_where(model, |row| !found.noisy[row]));
 
-    let (steps, horizon) = (model.steps, readable(model.horizon));
     let mut rows = vec![
         ("model", model.description.trim().to_string()),
-        ("kind", format!("{kind}: {objective} over {steps} steps, to time {horizon}")),
+        ("kind", format!("{kind}: {aim}, to time {}", readable(model.horizon))),
         ("states", listed(&states)),
         ("controls", if model.stopping.is_some() { "stop or go on".into() } else { listed(&controls) }),
         ("noises", listed(&noises)),

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use retrograde::core_types::readable;
-use retrograde::{Ending, Solution, Tolerance};
-use serde_json::json;
+use retrograde::{Answer, BsdeAnswer, Ending, Solution, Tolerance};
+use serde_json::{Value, json};
 
 use crate::arguments::SolveRequest;
 use crate::outcome::{Failure, Report, aligned};
@@ -13,32 +13,29 @@ use crate::progress::Console;
 
 pub fn run(request: &SolveRequest, seed: u64, started: Instant) -> Result<Report, Failure> {
     let (file, mut settings) = request.model.open(seed)?;
-    let problem = Arc::new(file.compile()?);
     let tolerance = request.absolute_tolerance.map(Tolerance::Absolute).or(request.tolerance.map(Tolerance::Relative));
     settings.tolerance = tolerance.unwrap_or(settings.tolerance);
     settings.time_limit = request.time_limit.unwrap_or(settings.time_limit).saturating_sub(started.elapsed());
-    let solved = retrograde::solve(problem, &settings, &Console::start());
+    let solved = if file.bsde().is_some() {
+        retrograde::solve(file.compile_bsde()?, &settings, &Console::start()).map(summarised)
+    } else {
+        retrograde::solve(Arc::new(file.compile()?), &settings, &Console::start()).map(summarised)
+    };
     let Solution { method, reason, answer, .. } = solved.map_err(|error| Failure::of_solve(error, &file))?;
     let seconds = started.elapsed().as_secs_f64();
 
-    let policy = match answer.paths {
-        0 => readable(answer.policy_value),
-        paths => {
-            format!("{} (standard error, {paths} fresh paths)", with_error(answer.policy_value, answer.policy_stderr))
-        }
-    };
-    let text = aligned(&[
-        ("value", with_error(answer.value, answer.value_error)),
-        ("policy", policy),
+    let mut rows = vec![("value", with_error(answer.value, answer.value_error))];
+    rows.extend(answer.rows);
+    rows.extend([
         ("method", format!("{method}: {reason}")),
         ("effort", answer.effort.clone()),
         ("time", format!("{} s; {}", two_digits(seconds), answer.ending)),
     ]);
-    let json = json!({
+    let mut json = json!({
         "value": answer.value,
         "value_error": answer.value_error,
-        "policy_value": answer.policy_value,
-        "policy_stderr": answer.policy_stderr,
+        "policy_value": null,
+        "policy_stderr": null,
         "bound": null,
         "bound_stderr": null,
         "method": method,
@@ -51,14 +48,54 @@ pub fn run(request: &SolveRequest, seed: u64, started: Instant) -> Result<Report
         "effort": answer.effort,
         "ending": keyword(answer.ending),
     });
-    let shortfall = (!answer.is_accurate()).then(|| {
+    answer.keys.into_iter().for_each(|(key, value)| json[key] = value);
+    let shortfall = (!answer.is_accurate).then(|| {
         format!(
             "the answer is not known to be within the tolerance of {}: {}",
             two_digits(answer.tolerance),
             answer.ending
         )
     });
-    Ok(Report { text, json, shortfall })
+    Ok(Report { text: aligned(&rows), json, shortfall })
+}
+
+/// What every sort of answer has, and what only its own sort adds to the text and to the JSON.
+struct Summary {
+    value: f64,
+    value_error: f64,
+    tolerance: f64,
+    paths: usize,
+    effort: String,
+    ending: Ending,
+    is_accurate: bool,
+    rows: Vec<(&'static str, String)>,
+    keys: Vec<(&'static str, Value)>,
+}
+
+fn summarised(Solution { method, reason, seconds, answer }: Solution<impl Into<Summary>>) -> Solution<Summary> {
+    Solution { method, reason, seconds, answer: answer.into() }
+}
+
+impl From<Answer> for Summary {
+    fn from(answer: Answer) -> Self {
+        let is_accurate = answer.is_accurate();
+        let Answer { value, value_error, policy_value, policy_stderr, tolerance, paths, effort, ending, .. } = answer;
+        let policy = match paths {
+            0 => readable(policy_value),
+            paths => format!("{} (standard error, {paths} fresh paths)", with_error(policy_value, policy_stderr)),
+        };
+        let rows = vec![("policy", policy)];
+        let keys = vec![("policy_value", policy_value.into()), ("policy_stderr", policy_stderr.into())];
+        Self { value, value_error, tolerance, paths, effort, ending, is_accurate, rows, keys }
+    }
+}
+
+impl From<BsdeAnswer> for Summary {
+    fn from(answer: BsdeAnswer) -> Self {
+        let is_accurate = answer.is_accurate();
+        let BsdeAnswer { value, value_error, tolerance, paths, effort, ending, .. } = answer;
+        Self { value, value_error, tolerance, paths, effort, ending, is_accurate, rows: Vec::new(), keys: Vec::new() }
+    }
 }
 
 /// A word that programs can match, whatever the phrase for people becomes.

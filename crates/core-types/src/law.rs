@@ -124,6 +124,13 @@ impl Law {
         }
     }
 
+    /// The same kind of law with as many other arguments.
+    pub fn with_arguments(&self, arguments: &[Expr]) -> Self {
+        let same_kind = |law: &Self| std::mem::discriminant(law) == std::mem::discriminant(self);
+        let names = Self::SIGNATURES.iter().filter_map(|signature| signature.split('(').next());
+        names.filter_map(|name| Self::named(name, arguments).ok()).find(same_kind).unwrap_or_else(|| self.clone())
+    }
+
     /// The shape of one draw, if no size is asked for.
     pub fn shape(&self) -> Result<Shape, Fault> {
         let shapes: Vec<_> = self.arguments().into_iter().map(Expr::shape).collect();

@@ -1,7 +1,7 @@
 //! What a decision problem is: laws, models, their structure, rollouts and the search over controls.
 //!
 //! A [`Model`] states a problem in expressions and compiles to a [`Problem`], which can also be written by hand.
-//! A [`Solver`] turns a problem into a [`Policy`].
+//! A [`Solver`] turns a problem into a [`Policy`]. A [`Bsde`] has no decisions, and is solved for a [`Field`].
 //!
 //! ```
 //! use retrograde_core_types::{Block, Control, Law, Model, Noise, Objective, Problem, State};
@@ -24,6 +24,7 @@
 //! # Ok::<(), retrograde_core_types::Fault>(())
 //! ```
 
+mod bsde;
 mod fault;
 mod graph;
 mod law;
@@ -38,6 +39,7 @@ mod stages;
 mod streams;
 mod watch;
 
+pub use bsde::{Bsde, BsdeFit, BsdeGraph, BsdeProblem, BsdeSolver, Field};
 pub use fault::{Fault, Place, SolveError, readable};
 pub use graph::{Graph, MOST_COMPONENTS, MOST_STEPS, ModelProblem, Structure};
 pub use law::Law;

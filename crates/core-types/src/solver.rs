@@ -30,22 +30,24 @@ pub struct Fit {
 }
 
 /// A method. It does not mark its own work: the driver in `retrograde-evaluation` does.
-pub trait Solver: Send + Sync {
+///
+/// It takes decision problems, unless it is a [`BsdeSolver`](crate::BsdeSolver).
+pub trait Solver<P: ?Sized = dyn Problem, F = Fit>: Send + Sync {
     /// The name that `--method` takes.
     fn name(&self) -> &'static str;
 
     /// Why the method suits `problem`, or why not. It answers at once, without solving.
-    fn assess(&self, problem: &Arc<dyn Problem>) -> Result<String, SolveError>;
+    fn assess(&self, problem: &Arc<P>) -> Result<String, SolveError>;
 
     /// Does the work that all levels of effort share.
-    fn start(&self, problem: Arc<dyn Problem>, seed: u64, watch: &Watch) -> Result<Box<dyn Refinement>, SolveError>;
+    fn start(&self, problem: Arc<P>, seed: u64, watch: &Watch) -> Result<Box<dyn Refinement<F>>, SolveError>;
 }
 
 /// A sequence of ever better fits.
-pub trait Refinement {
+pub trait Refinement<F = Fit> {
     /// The next fit, whose error should be at most about two thirds of the last one's; `None` if there is no room
     /// for another.
-    fn refine(&mut self, watch: &Watch) -> Result<Option<Fit>, SolveError>;
+    fn refine(&mut self, watch: &Watch) -> Result<Option<F>, SolveError>;
 
     /// Whether the user fixed the size, so that every fit is wanted, whatever the tolerance.
     fn is_fixed(&self) -> bool {

@@ -1,23 +1,17 @@
-//! The one driver: refines a solver until its error is within a tolerance.
+//! Refines a solver of decision problems until its error is within a tolerance.
 //!
 //! The error is the larger of two independent measures. One is how much the solver's value still moves from level to
 //! level. The other is the gap between that value and what its policy earns on the model as written, which shows
 //! whatever all the levels get wrong alike.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use retrograde_core_types::pilot::payoff_spread;
-use retrograde_core_types::{Fit, Problem, Progress, Refinement, SolveError, Solver, Watch};
+use retrograde_core_types::{Fit, Problem, SolveError, Solver, Watch};
 
 use crate::convergence::remaining_error;
+use crate::levels::{Marker, Standing, check_tolerance, climb};
 use crate::{Answer, Ending, Estimate, Evaluator, Tolerance};
-
-/// Refining has stopped helping when this many levels in a row fail to cut the error by a fifth.
-const PATIENCE: usize = 4;
-
-/// A policy that fails on a simulated path gets this many finer levels before the failure is reported.
-const RETRIES: usize = 2;
 
 /// No evaluation takes more steps of paths than this.
 const MOST_PATH_STEPS: usize = 2_000_000_000;
@@ -30,30 +24,12 @@ pub fn refine(
     seed: u64,
     watch: &Watch,
 ) -> Result<Answer, SolveError> {
-    let (Tolerance::Relative(asked) | Tolerance::Absolute(asked)) = tolerance;
-    if !(asked > 0.0 && asked.is_finite()) {
-        return Err(SolveError::Settings(format!("the tolerance must be a number above 0, not {asked}")));
-    }
+    check_tolerance(tolerance)?;
     let mut refinement = solver.start(problem.clone(), seed, watch)?;
-    let mut driver = Driver { problem, tolerance, seed, levels: Vec::new(), spread: None, fit: None, answer: None };
-    let ending = match driver.run(refinement.as_mut(), watch) {
-        Err(SolveError::Cancelled) if driver.fit.is_some() => Ending::Cancelled,
-        Err(SolveError::OutOfTime) if driver.fit.is_some() => Ending::OutOfTime,
-        ending => ending?,
-    };
-    let answer = match driver.answer.take() {
-        Some(answer) => answer,
-        None if matches!(ending, Ending::Cancelled | Ending::OutOfTime) => {
-            driver.mark(&Watch::new(&Stopped, Duration::ZERO))?
-        }
-        None => driver.mark(watch)?,
-    };
-    Ok(Answer { ending: if answer.is_accurate() && ending != Ending::Fixed { Ending::Met } else { ending }, ..answer })
+    let mut driver = Driver { problem, tolerance, seed, levels: Vec::new(), spread: None, fit: None };
+    let (answer, ending) = climb(refinement.as_mut(), &mut driver, watch)?;
+    Ok(Answer { ending, ..answer })
 }
-
-struct Stopped;
-
-impl retrograde_core_types::Observer for Stopped {}
 
 struct Driver<'a> {
     problem: &'a Arc<dyn Problem>,
@@ -63,48 +39,25 @@ struct Driver<'a> {
     /// The standard deviation of a path's payoff, once it has been measured.
     spread: Option<f64>,
     fit: Option<Fit>,
-    /// The mark of `fit`, if it has one.
-    answer: Option<Answer>,
 }
 
-impl Driver<'_> {
-    fn run(&mut self, refinement: &mut dyn Refinement, watch: &Watch) -> Result<Ending, SolveError> {
-        let (mut errors, mut failures) = (Vec::new(), 0);
-        loop {
-            let started = Instant::now();
-            let Some(fit) = refinement.refine(watch)? else {
-                return Ok(if refinement.is_fixed() { Ending::Fixed } else { Ending::NoRoom });
-            };
-            let (value, took) = (fit.value, started.elapsed());
-            self.levels.push(value);
-            (self.fit, self.answer) = (Some(fit), None);
-            let mut error = remaining_error(&self.levels);
-            watch.report(Progress::Estimate { value, error });
-            // Until the spread is known, so is the tolerance only in part.
-            let unsure = self.spread.is_none() && matches!(self.tolerance, Tolerance::Relative(_));
-            let promising =
-                error.is_some_and(|error| unsure || error <= self.tolerance.amount(value, self.spread.unwrap_or(0.0)));
-            if promising && !refinement.is_fixed() {
-                match self.mark(watch) {
-                    Ok(answer) if answer.is_accurate() => return Ok(self.keep(answer, Ending::Met)),
-                    Ok(answer) => error = Some(self.answer.insert(answer).value_error),
-                    Err(SolveError::Problem(_)) if failures < RETRIES => failures += 1,
-                    Err(failure) => return Err(failure),
-                }
-            }
-            errors.extend(error);
-            if has_stalled(&errors) {
-                return Ok(Ending::Stalled);
-            }
-            if self.levels.len() > 1 && watch.remaining() < 2 * took {
-                return Ok(Ending::OutOfTime);
-            }
-        }
+impl Marker for Driver<'_> {
+    type Fit = Fit;
+    type Answer = Answer;
+
+    fn receive(&mut self, fit: Fit) -> Standing {
+        let value = self.fit.insert(fit).value;
+        self.levels.push(value);
+        let error = remaining_error(&self.levels);
+        // Until the spread is known, so is the tolerance only in part.
+        let unsure = self.spread.is_none() && matches!(self.tolerance, Tolerance::Relative(_));
+        let promising =
+            error.is_some_and(|error| unsure || error <= self.tolerance.amount(value, self.spread.unwrap_or(0.0)));
+        Standing { value, error, promising }
     }
 
-    fn keep(&mut self, answer: Answer, ending: Ending) -> Ending {
-        self.answer = Some(answer);
-        ending
+    fn judge(answer: &Answer) -> (f64, bool) {
+        (answer.value_error, answer.is_accurate())
     }
 
     /// Simulates the latest policy for as long as that can decide the matter. A first batch runs even if `watch` says
@@ -179,9 +132,4 @@ fn paths_wanted(estimate: &Estimate, value: f64, tolerance: f64, steps: usize) -
         0
     };
     wanted.max(least)
-}
-
-fn has_stalled(errors: &[f64]) -> bool {
-    let least = |errors: &[f64]| errors.iter().copied().fold(f64::INFINITY, f64::min);
-    errors.len().checked_sub(PATIENCE).is_some_and(|split| least(&errors[split..]) > 0.8 * least(&errors[..split]))
 }

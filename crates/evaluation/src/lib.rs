@@ -1,6 +1,7 @@
 //! Marks a solver's work: a policy's value on fresh paths, and refinement to a tolerance.
 //!
-//! An [`Evaluator`] takes any policy, and [`refine`] drives any solver.
+//! An [`Evaluator`] takes any policy, and [`refine`] drives any solver. For a BSDE they are [`BsdeEvaluator`] and
+//! [`refine_bsde`].
 //!
 //! ```
 //! use retrograde_core_types::{Block, ControlSpec, Distribution, Horizon, Objective, Policy, Problem, Source};
@@ -42,12 +43,15 @@
 //! ```
 
 mod answer;
+mod bsde;
 mod convergence;
 mod driver;
 mod evaluator;
+mod levels;
 mod moments;
 mod variate;
 
 pub use answer::{Answer, Ending, Tolerance};
+pub use bsde::{BsdeAnswer, BsdeEstimate, BsdeEvaluator, Surface, refine_bsde};
 pub use driver::refine;
 pub use evaluator::{Estimate, Evaluator};

@@ -2,19 +2,30 @@
 
 use std::collections::BTreeMap;
 
-use retrograde_core_types::{Constraint, Control, Model, Noise, State, Stopping};
+use retrograde_core_types::{Bsde, Constraint, Control, Model, Noise, State, Stopping};
+use retrograde_expr::Scope;
 
-use crate::Error;
 use crate::document::{Entry, Item, Value};
 use crate::meanings::Meanings;
 use crate::resolve::{EXAMPLE_LAW, resolve};
 use crate::schema::{self, Kind};
+use crate::{Error, bsde};
 
-/// The model of a document, and its `[solver]` table.
-pub(crate) fn assemble(root: &Item, kind: Kind) -> Result<(Model, BTreeMap<String, String>), Error> {
+/// What a document says.
+#[derive(Clone, Debug)]
+pub(crate) struct Contents {
+    /// For a BSDE, its forward part.
+    pub model: Model,
+    pub bsde: Option<Bsde>,
+    /// The `[solver]` table.
+    pub options: BTreeMap<String, String>,
+}
+
+pub(crate) fn assemble(root: &Item, kind: Kind) -> Result<Contents, Error> {
     let objective = schema::objective(root, kind)?;
     let meanings = &mut resolve(root)?;
-    let [steps, horizon] = ["steps", "horizon"].map(|name| meanings.by_name[name].as_scalar().unwrap_or(f64::NAN));
+    let number = |name| meanings.constant(&meanings.by_name[name]).map_or(f64::NAN, |entries| entries[0]);
+    let [steps, horizon] = ["steps", "horizon"].map(number);
     let mut model = Model { horizon, ..Model::new(objective, steps as usize) };
     model.description = root.get("description").map_or(Ok(""), Item::text)?.into();
     model.discount = meanings.optional(root, "discount")?.unwrap_or(model.discount);
@@ -32,8 +43,9 @@ pub(crate) fn assemble(root: &Item, kind: Kind) -> Result<(Model, BTreeMap<Strin
         model.stopping = Some(stopping(root, meanings)?);
     }
     let options = each(root.section("solver")?, meanings, solver_option)?.into_iter().collect();
+    let bsde = (kind == Kind::Bsde).then(|| bsde::assemble(root, &model, meanings)).transpose()?;
     model.parameters = std::mem::take(&mut meanings.parameters);
-    Ok((model, options))
+    Ok(Contents { model, bsde, options })
 }
 
 fn each<T>(

@@ -24,9 +24,11 @@ macro_rules! models {
 /// Every built-in model, in order of name.
 pub fn built_in() -> &'static [BuiltIn] {
     models![
+        "cosine",
         "gas-storage",
         "geometric-put",
         "hjb-100",
+        "hjb-bsde",
         "liquidation",
         "max-call",
         "microgrid",
@@ -34,6 +36,7 @@ pub fn built_in() -> &'static [BuiltIn] {
         "portfolio-selection",
         "semilinear-1d",
         "systemic-risk-moments",
+        "unbounded",
         "vanilla-option",
     ]
 }

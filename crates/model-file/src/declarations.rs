@@ -6,7 +6,7 @@ use retrograde_expr::{is_valid_name, mentioned_names};
 
 use crate::document::{Entry, Item, Value};
 use crate::source::Span;
-use crate::{Error, MAX_NAMES};
+use crate::{Error, MAX_NAMES, bsde};
 
 const RESERVED: [&str; 11] = ["n", "t", "dt", "steps", "horizon", "pi", "inf", "nan", "and", "or", "not"];
 
@@ -23,6 +23,7 @@ pub(crate) enum Role<'a> {
     Noise(&'a Item),
     State(&'a Item),
     Control(&'a Item),
+    Bsde(bsde::Name<'a>),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -53,6 +54,7 @@ impl<'a> Role<'a> {
             Self::Noise(table) => shaped_by(table, &["law", "correlation"]),
             Self::State(table) => shaped_by(table, &["initial"]),
             Self::Control(table) => shaped_by(table, &["range"]),
+            Self::Bsde(name) => name.mentions(),
         }
     }
 }
@@ -97,6 +99,7 @@ pub(crate) fn declarations<'a>(root: &'a Item) -> Result<Vec<Declaration<'a>>, E
             all.push(Declaration { name: key, role: role(item) });
         }
     }
+    bsde::declare(root, &mut all)?;
     Ok(all)
 }
 

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use retrograde_core_types::{Fault, Law, Model, ModelProblem};
+use retrograde_core_types::{Bsde, BsdeProblem, Fault, Law, Model, ModelProblem};
 use retrograde_expr::nearest_name;
 
-use crate::assemble::assemble;
+use crate::assemble::{Contents, assemble};
 use crate::document::{Item, Value};
 use crate::meanings::Meanings;
 use crate::source::{Span, read_text, too_large};
@@ -16,8 +16,7 @@ use crate::{BuiltIn, Error, MAX_FILE_BYTES, Override, built_in, schema};
 #[derive(Clone, Debug)]
 pub struct ModelFile {
     root: Item,
-    model: Model,
-    solver_options: BTreeMap<String, String>,
+    contents: Contents,
 }
 
 impl ModelFile {
@@ -48,23 +47,37 @@ impl ModelFile {
         let mut root = Item::document(&Span::whole(name, text, base_dir))?;
         let kind = schema::check(&root)?;
         overrides.iter().try_for_each(|each| each.apply(&mut root))?;
-        let (model, solver_options) = assemble(&root, kind)?;
-        Ok(Self { root, model, solver_options })
+        let contents = assemble(&root, kind)?;
+        Ok(Self { root, contents })
     }
 
-    /// The model, with the overrides applied.
+    /// The model, with the overrides applied. For a BSDE it is the forward part.
     pub fn model(&self) -> &Model {
-        &self.model
+        &self.contents.model
+    }
+
+    /// The BSDE, if the model is one.
+    pub fn bsde(&self) -> Option<&Bsde> {
+        self.contents.bsde.as_ref()
     }
 
     /// The `[solver]` table, `method` included.
     pub fn solver_options(&self) -> BTreeMap<String, String> {
-        self.solver_options.clone()
+        self.contents.options.clone()
     }
 
-    /// Checks the model and makes it ready to solve.
+    /// Checks a decision problem and makes it ready to solve.
     pub fn compile(&self) -> Result<ModelProblem, Error> {
-        self.model.compile().map_err(|fault| self.locate(&fault))
+        if self.bsde().is_some() {
+            return Err(Error::new("a BSDE is not a decision problem").help("call `compile_bsde`"));
+        }
+        self.model().compile().map_err(|fault| self.locate(&fault))
+    }
+
+    /// Checks a BSDE and makes it ready to solve.
+    pub fn compile_bsde(&self) -> Result<BsdeProblem, Error> {
+        let bsde = self.bsde().ok_or_else(|| Error::new("this model is not a BSDE").help("call `compile`"))?;
+        bsde.compile().map_err(|fault| self.locate(&fault))
     }
 
     /// Shows a fault at its place in the file, or at the nearest key that encloses that place.

@@ -23,6 +23,7 @@
 //! Reading checks the keys, the names and each expression. [`ModelFile::compile`] checks how they fit together.
 
 mod assemble;
+mod bsde;
 mod built_in;
 mod declarations;
 mod document;

@@ -1,7 +1,7 @@
 //! Gives each name its meaning: a constant, a variable of the right shape, or the expression that it abbreviates.
 
 use retrograde_core_types::{MOST_COMPONENTS, MOST_STEPS, Model, Parameter, readable};
-use retrograde_expr::{Expr, Shape};
+use retrograde_expr::{Expr, Scope, Shape};
 
 use crate::declarations::{Declaration, Role, declarations, in_order};
 use crate::document::{Item, Value};
@@ -30,7 +30,7 @@ fn meaning(name: &str, role: Role, meanings: &mut Meanings) -> Result<Expr, Erro
     let known = &meanings.by_name;
     Ok(match role {
         Role::Steps(item) => Expr::scalar(meanings.count(item, "steps", MOST_STEPS)? as f64),
-        Role::Horizon(None) => known["steps"].clone(),
+        Role::Horizon(None) => Expr::scalar(meanings.constant(&known["steps"]).map_or(f64::NAN, |steps| steps[0])),
         Role::Horizon(Some(item)) => match meanings.number(item, "horizon")? {
             horizon if horizon > 0.0 && horizon.is_finite() => Expr::scalar(horizon),
             horizon => {
@@ -40,6 +40,7 @@ fn meaning(name: &str, role: Role, meanings: &mut Meanings) -> Result<Expr, Erro
         Role::StepLength => &known["horizon"] / &known["steps"],
         Role::StepNumber => Model::step(),
         Role::Time => Model::step() * &known["dt"],
+        Role::Bsde(name) => name.meaning(meanings)?,
         Role::Parameter(item) => parameter(name, item, meanings)?,
         Role::Definition(item) => meanings.expression(item)?,
         Role::Noise(table) | Role::State(table) | Role::Control(table) => match table.get("size") {

@@ -10,9 +10,10 @@ use crate::document::{Entry, Item};
 pub(crate) enum Kind {
     Control,
     Stopping,
+    Bsde,
 }
 
-const UNSUPPORTED_KINDS: [&str; 5] = ["bsde", "mean-field", "stationary", "market-making", "continuous-time"];
+const UNSUPPORTED_KINDS: [&str; 4] = ["mean-field", "stationary", "market-making", "continuous-time"];
 
 /// The keys of one sort of table.
 pub(crate) struct Keys {
@@ -92,11 +93,12 @@ pub(crate) fn check(root: &Item) -> Result<Kind, Error> {
     let kind = match name {
         "control" => Kind::Control,
         "stopping" => Kind::Stopping,
+        "bsde" => Kind::Bsde,
         _ if UNSUPPORTED_KINDS.contains(&name) => {
             let error = kind.error(format!("models of the kind `{name}` are not supported in this version"));
-            return Err(error.help("the kinds that it solves are `control` and `stopping`"));
+            return Err(error.help("the kinds that it solves are `control`, `stopping` and `bsde`"));
         }
-        _ => return Err(Error::unknown("kind", name, ["control", "stopping"]).at(&kind.span)),
+        _ => return Err(Error::unknown("kind", name, ["control", "stopping", "bsde"]).at(&kind.span)),
     };
     TOP.check(root, name)?;
     for (section, keys) in [("noise", NOISE), ("state", STATE), ("control", CONTROL)] {
@@ -118,7 +120,7 @@ pub(crate) fn check_csv(table: &Item) -> Result<(), Error> {
 }
 
 pub(crate) fn objective(root: &Item, kind: Kind) -> Result<Objective, Error> {
-    if kind == Kind::Stopping && root.get("objective").is_none() {
+    if kind == Kind::Bsde || kind == Kind::Stopping && root.get("objective").is_none() {
         return Ok(Objective::Maximize);
     }
     let objective = root.require("objective", "\"minimize\"")?;

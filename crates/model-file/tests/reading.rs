@@ -37,7 +37,8 @@ fn a_file_gives_the_model_that_rust_would_build() {
 fn built_in_models_compile_and_are_described() {
     for model in built_in() {
         let file = ModelFile::open(model.name, &[]).unwrap();
-        file.compile().unwrap_or_else(|error| panic!("{error}"));
+        let compiled = if file.bsde().is_some() { file.compile_bsde().map(drop) } else { file.compile().map(drop) };
+        compiled.unwrap_or_else(|error| panic!("{error}"));
         assert!(!model.description().is_empty());
     }
     let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/models")).unwrap();

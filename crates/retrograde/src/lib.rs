@@ -16,17 +16,22 @@
 //! ```
 //!
 //! A problem comes from a [`ModelFile`], from a [`Model`] built in Rust, or from any type that implements [`Problem`].
+//! [`solve`] also takes a [`BsdeProblem`], and then gives a [`BsdeAnswer`].
 
 mod methods;
+mod solvable;
 mod solve;
 
-pub use methods::{Assessment, assess};
+pub use methods::Assessment;
+pub use retrograde_bsde as bsde;
 pub use retrograde_core_types::{
-    self as core_types, Block, Fault, Model, Observer, Policy, Problem, Progress, Silent, SolveError, ValueFunction,
+    self as core_types, Block, Bsde, BsdeProblem, Fault, Model, Observer, Policy, Problem, Progress, Silent,
+    SolveError, ValueFunction,
 };
-pub use retrograde_evaluation::{self as evaluation, Answer, Ending, Tolerance};
+pub use retrograde_evaluation::{self as evaluation, Answer, BsdeAnswer, Ending, Surface, Tolerance};
 pub use retrograde_expr as expr;
 pub use retrograde_model_file::{self as model_file, ModelFile, Override};
 pub use retrograde_numerics as numerics;
 pub use retrograde_quantization as quantization;
-pub use solve::{Settings, Solution, solve};
+pub use solvable::Solvable;
+pub use solve::{Settings, Solution, assess, solve};

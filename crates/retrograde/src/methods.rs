@@ -2,24 +2,27 @@
 
 use std::sync::Arc;
 
-use retrograde_core_types::{Problem, SolveError, Solver};
+use retrograde_bsde::BackwardGrid;
+use retrograde_core_types::{BsdeFit, BsdeProblem, Fit, Problem, SolveError, Solver};
 use retrograde_expr::nearest_name;
 use retrograde_quantization::Qknn;
 
 use crate::Settings;
 
+type Boxed<P, F> = Box<dyn Solver<P, F>>;
+
 /// Makes a solver from the names and values of its options.
-type Maker = fn(&[(&str, &str)]) -> Result<Box<dyn Solver>, SolveError>;
+type Maker<P, F> = fn(&[(&str, &str)]) -> Result<Boxed<P, F>, SolveError>;
 
 /// A method: its name, its options, and how to make it from them. A new solver crate adds one of these.
-struct Method {
+pub(crate) struct Method<P: ?Sized = dyn Problem, F = Fit> {
     name: &'static str,
     options: &'static [&'static str],
-    make: Maker,
+    make: Maker<P, F>,
 }
 
-/// In order of preference.
-const METHODS: [Method; 1] = [Method {
+/// For decision problems, in order of preference.
+pub(crate) const METHODS: &[Method] = &[Method {
     name: "qknn",
     options: &Qknn::OPTIONS,
     make: |options| {
@@ -27,6 +30,13 @@ const METHODS: [Method; 1] = [Method {
         options.iter().try_for_each(|(name, value)| qknn.set(name, value))?;
         Ok(Box::new(qknn))
     },
+}];
+
+/// For BSDEs, in order of preference.
+pub(crate) const BSDE_METHODS: &[Method<BsdeProblem, BsdeFit>] = &[Method {
+    name: "backward-grid",
+    options: &BackwardGrid::OPTIONS,
+    make: |options| Ok(Box::new(BackwardGrid::from_options(options)?)),
 }];
 
 fn unknown(what: &str, name: &str, known: &[&str]) -> SolveError {
@@ -38,17 +48,23 @@ fn unknown(what: &str, name: &str, known: &[&str]) -> SolveError {
 }
 
 /// The methods that `settings` leave open, each with its own options.
-fn solvers(settings: &Settings) -> Result<Vec<Box<dyn Solver>>, SolveError> {
+fn solvers<P: ?Sized, F>(methods: &[Method<P, F>], settings: &Settings) -> Result<Vec<Boxed<P, F>>, SolveError> {
     let open: Vec<_> =
-        METHODS.iter().filter(|method| settings.method.as_ref().is_none_or(|name| name == method.name)).collect();
+        methods.iter().filter(|method| settings.method.as_ref().is_none_or(|name| name == method.name)).collect();
     if let (Some(name), []) = (&settings.method, open.as_slice()) {
-        return Err(unknown("method", name, &METHODS.map(|method| method.name)));
+        let own: Vec<_> = methods.iter().map(|method| method.name).collect();
+        let mut all = METHODS.iter().map(|method| method.name).chain(BSDE_METHODS.iter().map(|method| method.name));
+        if all.any(|known| known == name) {
+            let message = format!("`{name}` is for another kind of model; this kind has {}", own.join(", "));
+            return Err(SolveError::Settings(message));
+        }
+        return Err(unknown("method", name, &own));
     }
     let known: Vec<_> = open.iter().flat_map(|method| method.options).copied().collect();
     if let Some(name) = settings.options.keys().find(|name| !known.contains(&name.as_str())) {
         return Err(unknown("option", name, &known));
     }
-    let make = |method: &&Method| {
+    let make = |method: &&Method<P, F>| {
         let options = settings.options.iter().map(|(name, value)| (name.as_str(), value.as_str()));
         (method.make)(&options.filter(|(name, _)| method.options.contains(name)).collect::<Vec<_>>())
     };
@@ -59,18 +75,26 @@ fn solvers(settings: &Settings) -> Result<Vec<Box<dyn Solver>>, SolveError> {
 pub type Assessment = (&'static str, Result<String, String>);
 
 /// Says which methods fit `problem`, without solving it.
-pub fn assess(problem: &Arc<dyn Problem>, settings: &Settings) -> Result<Vec<Assessment>, SolveError> {
-    let assess = |solver: Box<dyn Solver>| match solver.assess(problem) {
+pub(crate) fn verdicts<P: ?Sized, F>(
+    methods: &[Method<P, F>],
+    problem: &Arc<P>,
+    settings: &Settings,
+) -> Result<Vec<Assessment>, SolveError> {
+    let assess = |solver: Boxed<P, F>| match solver.assess(problem) {
         Err(SolveError::Unsuited(reason)) => Ok((solver.name(), Err(reason))),
         fits => Ok((solver.name(), Ok(fits?))),
     };
-    solvers(settings)?.into_iter().map(assess).collect()
+    solvers(methods, settings)?.into_iter().map(assess).collect()
 }
 
 /// The first method that fits, and why it does.
-pub(crate) fn choose(problem: &Arc<dyn Problem>, settings: &Settings) -> Result<(Box<dyn Solver>, String), SolveError> {
+pub(crate) fn choose<P: ?Sized, F>(
+    methods: &[Method<P, F>],
+    problem: &Arc<P>,
+    settings: &Settings,
+) -> Result<(Boxed<P, F>, String), SolveError> {
     let mut reasons = Vec::new();
-    for solver in solvers(settings)? {
+    for solver in solvers(methods, settings)? {
         match solver.assess(problem) {
             Err(SolveError::Unsuited(reason)) => reasons.push(format!("{}: {reason}", solver.name())),
             fits => return fits.map(|reason| (solver, reason)),

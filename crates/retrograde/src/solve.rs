@@ -1,13 +1,12 @@
 //! The one call that solves a problem.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use retrograde_core_types::{Observer, Problem, SolveError, Watch};
-use retrograde_evaluation::{Answer, Tolerance, refine};
+use retrograde_core_types::{Observer, SolveError, Watch};
+use retrograde_evaluation::{Answer, Tolerance};
 
-use crate::methods;
+use crate::{Assessment, Solvable};
 
 /// What to ask of a solve.
 #[derive(Clone, Debug, PartialEq)]
@@ -38,22 +37,30 @@ impl Default for Settings {
 
 /// An answer, and how it was found.
 #[derive(Clone, Debug)]
-pub struct Solution {
+pub struct Solution<A = Answer> {
     /// The method that ran.
     pub method: &'static str,
     /// Why it suits the problem.
     pub reason: String,
     /// How long it all took.
     pub seconds: f64,
-    /// The value, the policy and their errors.
-    pub answer: Answer,
+    /// The value and its error, with the policy or, for a BSDE, the surface.
+    pub answer: A,
 }
 
 /// Solves `problem` on the threads of the current `rayon` pool.
-pub fn solve(problem: Arc<dyn Problem>, settings: &Settings, observer: &dyn Observer) -> Result<Solution, SolveError> {
+pub fn solve<P: Solvable>(
+    problem: P,
+    settings: &Settings,
+    observer: &dyn Observer,
+) -> Result<Solution<P::Answer>, SolveError> {
     let (started, watch) = (Instant::now(), Watch::new(observer, settings.time_limit));
-    let (solver, reason) = methods::choose(&problem, settings)?;
     // From inside the pool, the many small parallel loops need no hand-over between threads.
-    let answer = rayon::scope(|_| refine(&problem, solver.as_ref(), settings.tolerance, settings.seed, &watch))?;
-    Ok(Solution { method: solver.name(), reason, seconds: started.elapsed().as_secs_f64(), answer })
+    let solution = rayon::scope(|_| problem.refine(settings, &watch))?;
+    Ok(Solution { seconds: started.elapsed().as_secs_f64(), ..solution })
+}
+
+/// Says which methods fit `problem`, without solving it.
+pub fn assess(problem: &impl Solvable, settings: &Settings) -> Result<Vec<Assessment>, SolveError> {
+    problem.assess(settings)
 }

@@ -21,7 +21,7 @@ pub(super) fn bind<'a>(bindings: &mut Bindings, variables: impl IntoIterator<Ite
 }
 
 /// Why `expr` is not a number, if it is not. `when` says where the path is, after a space.
-pub(super) fn undefined(model: &Model, expr: &Expr, place: &Place, bindings: &Bindings, when: &str) -> Option<Fault> {
+pub(crate) fn undefined(model: &Model, expr: &Expr, place: &Place, bindings: &Bindings, when: &str) -> Option<Fault> {
     Some(match explain_nan(expr, bindings)? {
         NanCause::MissingEntry { variable, position } => {
             let parameter = model.parameters.iter().find(|parameter| parameter.variable.name() == Some(&variable));

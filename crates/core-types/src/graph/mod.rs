@@ -1,6 +1,7 @@
 //! A model checked and lowered to scalar expressions.
 
 mod bind;
+pub(crate) mod continuous;
 mod explain;
 mod interval;
 mod limits;

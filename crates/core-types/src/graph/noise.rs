@@ -174,7 +174,7 @@ pub(super) fn source_of(family: Family, arguments: Vec<Expr>) -> (Source, Vec<Ex
 }
 
 /// The rows of the lower Cholesky factor of a noise's correlation, which may be singular.
-fn cholesky(binder: &Binder, noise: &Noise, correlation: &Expr) -> Result<Vec<Vec<f64>>, Fault> {
+pub(super) fn cholesky(binder: &Binder, noise: &Noise, correlation: &Expr) -> Result<Vec<Vec<f64>>, Fault> {
     const ROUNDING: f64 = 1e-9;
     let (place, size) =
         (Place::new(&["noise", &noise.variable.to_string(), "correlation"]), noise.variable.shape().len());
