@@ -209,6 +209,11 @@ impl Line<'_> {
     }
 }
 
+/// Whether a peak is sound, or is a near miss of the limits beside which an admissible piece may lie unscanned.
+fn is_promising([left, peak, right]: &[Sample; 3]) -> bool {
+    !score::is_trouble(peak.value) || (peak.value < score::INADMISSIBLE && left.at < peak.at && peak.at < right.at)
+}
+
 /// The lanes and brackets of the best local maxima of a scan.
 fn peaks(places: &Block, scores: &Block) -> (Vec<usize>, Vec<[Sample; 3]>) {
     let (count, lanes) = (places.rows(), places.lanes());
@@ -225,9 +230,10 @@ fn peaks(places: &Block, scores: &Block) -> (Vec<usize>, Vec<[Sample; 3]>) {
             rising = !falling;
         }
         if brackets.len() > first + 1 {
-            brackets[first..].sort_by(|a, b| b[1].value.total_cmp(&a[1].value));
-            let sound = brackets[first..].iter().filter(|bracket| !score::is_trouble(bracket[1].value)).count();
-            brackets.truncate(first + sound.clamp(1, MOST_PEAKS));
+            brackets[first..]
+                .sort_by(|a, b| is_promising(b).cmp(&is_promising(a)).then(b[1].value.total_cmp(&a[1].value)));
+            let promising = brackets[first..].iter().filter(|bracket| is_promising(bracket)).count();
+            brackets.truncate(first + promising.clamp(1, MOST_PEAKS));
         }
         at.resize(brackets.len(), lane);
     }
