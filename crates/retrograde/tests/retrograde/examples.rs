@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use retrograde::{ModelFile, Settings, Silent, solve};
 
-use crate::common::assert_solved;
+use crate::common::{answer, assert_solved};
 
 fn folder() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/models")
@@ -60,6 +60,5 @@ fn each_one_compiles_and_is_in_the_docs() {
 #[test]
 fn the_model_in_the_readme_solves() {
     let text = include_str!("../../../../README.md").split("```").find_map(|part| part.strip_prefix("toml")).unwrap();
-    let problem = ModelFile::parse(text, "README.md", Path::new(""), &[]).unwrap().compile().unwrap();
-    assert!(solve(Arc::new(problem), &Settings::default(), &Silent).unwrap().answer.is_accurate());
+    assert!(answer(text, "").is_accurate());
 }

@@ -2,4 +2,9 @@
 
 mod common;
 mod examples;
+mod laws;
 mod layers;
+mod qknn;
+mod random_models;
+mod runs;
+mod simulator;

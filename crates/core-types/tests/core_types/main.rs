@@ -1,0 +1,4 @@
+//! Compiled models and the search over controls.
+
+mod noises;
+mod search;

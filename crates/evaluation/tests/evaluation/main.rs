@@ -1,0 +1,5 @@
+//! The evaluator and the driver, on a problem and solvers written by hand.
+
+mod driver;
+mod evaluator;
+mod walk;
