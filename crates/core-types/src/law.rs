@@ -56,6 +56,26 @@ pub enum Law {
     },
 }
 
+/// The arguments of a law, borrowed in the way that the law is.
+macro_rules! arguments {
+    ($law:expr) => {
+        match $law {
+            Law::Brownian => vec![],
+            Law::Exponential { rate: a }
+            | Law::Bernoulli { p: a }
+            | Law::Poisson { mean: a }
+            | Law::Geometric { p: a }
+            | Law::Empirical { rows: a } => vec![a],
+            Law::Normal { mean: a, sd: b }
+            | Law::Uniform { lo: a, hi: b }
+            | Law::LogNormal { mu: a, sd: b }
+            | Law::Binomial { trials: a, p: b }
+            | Law::Gamma { shape: a, scale: b }
+            | Law::Discrete { values: a, weights: b } => vec![a, b],
+        }
+    };
+}
+
 impl Law {
     /// How each law is written.
     pub const SIGNATURES: [&str; 12] = [
@@ -108,20 +128,12 @@ impl Law {
 
     /// The arguments, in the order they are written.
     pub fn arguments(&self) -> Vec<&Expr> {
-        match self {
-            Self::Brownian => vec![],
-            Self::Exponential { rate: a }
-            | Self::Bernoulli { p: a }
-            | Self::Poisson { mean: a }
-            | Self::Geometric { p: a }
-            | Self::Empirical { rows: a } => vec![a],
-            Self::Normal { mean: a, sd: b }
-            | Self::Uniform { lo: a, hi: b }
-            | Self::LogNormal { mu: a, sd: b }
-            | Self::Binomial { trials: a, p: b }
-            | Self::Gamma { shape: a, scale: b }
-            | Self::Discrete { values: a, weights: b } => vec![a, b],
-        }
+        arguments!(self)
+    }
+
+    /// The arguments, to be changed in place.
+    pub fn arguments_mut(&mut self) -> Vec<&mut Expr> {
+        arguments!(self)
     }
 
     /// The same kind of law with as many other arguments.

@@ -41,7 +41,7 @@ mod watch;
 
 pub use bsde::{Bsde, BsdeFit, BsdeGraph, BsdeProblem, BsdeSolver, Field};
 pub use fault::{Fault, Place, SolveError, readable};
-pub use graph::{Graph, MOST_COMPONENTS, MOST_STEPS, ModelProblem, Structure};
+pub use graph::{Draws, Graph, MOST_COMPONENTS, MOST_STEPS, ModelProblem, Structure};
 pub use law::Law;
 pub use model::{Constraint, Control, Model, Noise, Parameter, State, Stopping};
 pub use problem::{

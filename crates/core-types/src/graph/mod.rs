@@ -2,6 +2,7 @@
 
 mod bind;
 pub(crate) mod continuous;
+mod draws;
 mod explain;
 mod interval;
 mod limits;
@@ -13,6 +14,7 @@ mod thresholds;
 
 use retrograde_expr::{Expr, Tape};
 
+pub use draws::Draws;
 pub(crate) use noise::Guard;
 pub use problem::ModelProblem;
 pub use structure::Structure;
