@@ -1,11 +1,13 @@
 //! The command line.
 
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use clap::{Args, Parser, Subcommand, value_parser};
 use retrograde::model_file::Error;
-use retrograde::{ModelFile, Override, Settings};
+use retrograde::{ModelFile, Override, Settings, Tolerance};
+
+use crate::crowd::CrowdRequest;
 
 const MAX_THREADS: i64 = 1024;
 
@@ -40,6 +42,8 @@ pub enum Command {
     Solve(SolveRequest),
     /// Say what a model means and which methods fit it, without solving
     Check(ModelRequest),
+    /// Solve a mean-field model, and run its policy on finite crowds
+    Crowd(CrowdRequest),
     /// List the built-in models, or print one to start from
     Models {
         /// The model to print
@@ -104,6 +108,17 @@ impl ModelRequest {
         options.extend(self.options.iter().cloned());
         let from_options = options.remove("method");
         Ok((file, Settings { method: self.method.clone().or(from_options), options, seed, ..Settings::default() }))
+    }
+}
+
+impl SolveRequest {
+    /// The model, and what to ask of a solve in a command that began at `started`.
+    pub fn open(&self, seed: u64, started: Instant) -> Result<(ModelFile, Settings), Error> {
+        let (file, mut settings) = self.model.open(seed)?;
+        let tolerance = self.absolute_tolerance.map(Tolerance::Absolute).or(self.tolerance.map(Tolerance::Relative));
+        settings.tolerance = tolerance.unwrap_or(settings.tolerance);
+        settings.time_limit = self.time_limit.unwrap_or(settings.time_limit).saturating_sub(started.elapsed());
+        Ok((file, settings))
     }
 }
 

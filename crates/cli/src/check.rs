@@ -8,6 +8,7 @@ use retrograde::expr::{Expr, Shape};
 use serde_json::{Map, Value, json};
 
 use crate::arguments::ModelRequest;
+use crate::derived;
 use crate::outcome::{Failure, Report, aligned};
 
 pub fn run(request: &ModelRequest, seed: u64) -> Result<Report, Failure> {
@@ -19,8 +20,10 @@ pub fn run(request: &ModelRequest, seed: u64) -> Result<Report, Failure> {
         (retrograde::assess(&problem, &settings), problem.graph().map(|graph| graph.structure()))
     };
     let verdicts = verdicts.map_err(|error| Failure::of_solve(error, &file))?;
-    let model = file.model();
+    let embedding = file.embedding();
+    let model = embedding.map_or(file.model(), |embedding| &embedding.mean_field().particle);
     let kind = if model.stopping.is_some() { "stopping" } else { "control" };
+    let kind = if embedding.is_some() { "mean-field" } else { kind };
     let objective = if model.objective == Objective::Minimize { "minimize" } else { "maximize" };
     let (kind, objective, aim) = match file.bsde().map(|bsde| bsde.obstacle.is_some()) {
         Some(false) => ("bsde", None, "Y(0) in continuous time".into()),
@@ -30,8 +33,9 @@ pub fn run(request: &ModelRequest, seed: u64) -> Result<Report, Failure> {
     let states: Vec<_> = model.states.iter().map(|state| &state.variable).collect();
     let controls: Vec<_> = model.controls.iter().map(|control| &control.variable).collect();
     let noises: Vec<_> = model.noises.iter().map(|noise| &noise.variable).collect();
-    let uncontrolled = structure.as_ref().map_or(Vec::new(), |found| states_where(model, |row| found.exogenous[row]));
-    let noiseless = structure.as_ref().map_or(Vec::new(), |found| states_where(model, |row| !found.noisy[row]));
+    let uncontrolled =
+        structure.as_ref().map_or(Vec::new(), |found| states_where(file.model(), |row| found.exogenous[row]));
+    let noiseless = structure.as_ref().map_or(Vec::new(), |found| states_where(file.model(), |row| !found.noisy[row]));
 
     let mut rows = vec![
         ("model", model.description.trim().to_string()),
@@ -40,9 +44,9 @@ pub fn run(request: &ModelRequest, seed: u64) -> Result<Report, Failure> {
         ("controls", if model.stopping.is_some() { "stop or go on".into() } else { listed(&controls) }),
         ("noises", listed(&noises)),
         ("constraints", model.constraints.iter().map(|each| &*each.text).collect::<Vec<_>>().join("; ")),
-        ("no control moves", uncontrolled.join(", ")),
-        ("no noise moves", noiseless.join(", ")),
     ];
+    rows.extend(embedding.into_iter().flat_map(derived::rows));
+    rows.extend([("no control moves", uncontrolled.join(", ")), ("no noise moves", noiseless.join(", "))]);
     rows.retain(|(_, text)| !text.is_empty());
     let mut reasons = Map::new();
     for (method, verdict) in &verdicts {
@@ -63,6 +67,7 @@ pub fn run(request: &ModelRequest, seed: u64) -> Result<Report, Failure> {
         "noiseless_states": noiseless,
         "methods": verdicts.iter().filter(|(_, verdict)| verdict.is_ok()).map(|(method, _)| method).collect::<Vec<_>>(),
         "reasons": reasons,
+        "derived": embedding.map(derived::json),
     });
     Ok(Report::new(aligned(&rows), json))
 }

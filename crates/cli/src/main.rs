@@ -2,6 +2,8 @@
 
 mod arguments;
 mod check;
+mod crowd;
+mod derived;
 mod models;
 mod outcome;
 mod progress;
@@ -33,6 +35,7 @@ fn run(arguments: &Arguments, started: Instant) -> Result<Report, Failure> {
     match &arguments.command {
         Command::Solve(request) => solve::run(request, arguments.seed, started),
         Command::Check(request) => check::run(request, arguments.seed),
+        Command::Crowd(request) => crowd::run(request, arguments.seed, started),
         Command::Models { name } => models::run(name.as_deref()),
         Command::Quantize(request) => quantize::run(request, arguments.seed),
     }

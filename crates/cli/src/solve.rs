@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use retrograde::core_types::readable;
-use retrograde::{Answer, BsdeAnswer, Ending, Solution, Tolerance};
+use retrograde::{Answer, BsdeAnswer, Ending, Solution};
 use serde_json::{Value, json};
 
 use crate::arguments::SolveRequest;
@@ -12,10 +12,7 @@ use crate::outcome::{Failure, Report, aligned};
 use crate::progress::Console;
 
 pub fn run(request: &SolveRequest, seed: u64, started: Instant) -> Result<Report, Failure> {
-    let (file, mut settings) = request.model.open(seed)?;
-    let tolerance = request.absolute_tolerance.map(Tolerance::Absolute).or(request.tolerance.map(Tolerance::Relative));
-    settings.tolerance = tolerance.unwrap_or(settings.tolerance);
-    settings.time_limit = request.time_limit.unwrap_or(settings.time_limit).saturating_sub(started.elapsed());
+    let (file, settings) = request.open(seed, started)?;
     let solved = if file.bsde().is_some() {
         retrograde::solve(file.compile_bsde()?, &settings, &Console::start()).map(summarised)
     } else {
@@ -49,13 +46,7 @@ pub fn run(request: &SolveRequest, seed: u64, started: Instant) -> Result<Report
         "ending": keyword(answer.ending),
     });
     answer.keys.into_iter().for_each(|(key, value)| json[key] = value);
-    let shortfall = (!answer.is_accurate).then(|| {
-        format!(
-            "the answer is not known to be within the tolerance of {}: {}",
-            two_digits(answer.tolerance),
-            answer.ending
-        )
-    });
+    let shortfall = (!answer.is_accurate).then(|| shortfall(answer.tolerance, answer.ending));
     Ok(Report { text: aligned(&rows), json, shortfall })
 }
 
@@ -96,6 +87,11 @@ impl From<BsdeAnswer> for Summary {
         let BsdeAnswer { value, value_error, tolerance, paths, effort, ending, .. } = answer;
         Self { value, value_error, tolerance, paths, effort, ending, is_accurate, rows: Vec::new(), keys: Vec::new() }
     }
+}
+
+/// The warning for an answer that is less accurate than was asked.
+pub fn shortfall(tolerance: f64, ending: Ending) -> String {
+    format!("the answer is not known to be within the tolerance of {}: {ending}", two_digits(tolerance))
 }
 
 /// A word that programs can match, whatever the phrase for people becomes.

@@ -4,26 +4,28 @@ use std::collections::BTreeMap;
 
 use retrograde_core_types::{Bsde, Constraint, Control, Model, Noise, State, Stopping};
 use retrograde_expr::Scope;
+use retrograde_mkv_embedding::Embedding;
 
 use crate::document::{Entry, Item, Value};
 use crate::meanings::Meanings;
 use crate::resolve::{EXAMPLE_LAW, resolve};
 use crate::schema::{self, Kind};
-use crate::{Error, bsde};
+use crate::{Error, bsde, mean_field};
 
 /// What a document says.
 #[derive(Clone, Debug)]
 pub(crate) struct Contents {
-    /// For a BSDE, its forward part.
+    /// For a BSDE, its forward part. For a mean-field model, the derived control problem.
     pub model: Model,
     pub bsde: Option<Bsde>,
+    pub embedding: Option<Embedding>,
     /// The `[solver]` table.
     pub options: BTreeMap<String, String>,
 }
 
 pub(crate) fn assemble(root: &Item, kind: Kind) -> Result<Contents, Error> {
     let objective = schema::objective(root, kind)?;
-    let meanings = &mut resolve(root)?;
+    let meanings = &mut resolve(root, kind)?;
     let number = |name| meanings.constant(&meanings.by_name[name]).map_or(f64::NAN, |entries| entries[0]);
     let [steps, horizon] = ["steps", "horizon"].map(number);
     let mut model = Model { horizon, ..Model::new(objective, steps as usize) };
@@ -44,8 +46,10 @@ pub(crate) fn assemble(root: &Item, kind: Kind) -> Result<Contents, Error> {
     }
     let options = each(root.section("solver")?, meanings, solver_option)?.into_iter().collect();
     let bsde = (kind == Kind::Bsde).then(|| bsde::assemble(root, &model, meanings)).transpose()?;
+    let embedding = (kind == Kind::MeanField).then(|| mean_field::embed(root, &model, meanings)).transpose()?;
     model.parameters = std::mem::take(&mut meanings.parameters);
-    Ok(Contents { model, bsde, options })
+    let model = embedding.as_ref().map_or(model, |embedding| embedding.model().clone());
+    Ok(Contents { model, bsde, embedding, options })
 }
 
 fn each<T>(
@@ -67,7 +71,7 @@ fn noise(name: &str, table: &Item, meanings: &mut Meanings) -> Result<Noise, Err
 fn state(name: &str, table: &Item, meanings: &mut Meanings) -> Result<State, Error> {
     Ok(State {
         variable: meanings.by_name[name].clone(),
-        initial: meanings.expression(table.require("initial", "0")?)?,
+        initial: mean_field::initial(table.require("initial", "0")?, meanings)?,
         next: meanings.expression(table.require("next", &format!("\"{name}\""))?)?,
         range: meanings.range(table)?,
         values: meanings.optional(table, "values")?,

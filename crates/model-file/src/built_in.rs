@@ -35,8 +35,11 @@ pub fn built_in() -> &'static [BuiltIn] {
         "option-hedging",
         "portfolio-selection",
         "semilinear-1d",
+        "systemic-risk",
         "systemic-risk-moments",
         "unbounded",
+        "unknown-drift-liquidation",
+        "unknown-drift-selection",
         "vanilla-option",
     ]
 }

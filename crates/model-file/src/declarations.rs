@@ -23,6 +23,7 @@ pub(crate) enum Role<'a> {
     Noise(&'a Item),
     State(&'a Item),
     Control(&'a Item),
+    Unknown(&'a Item),
     Bsde(bsde::Name<'a>),
 }
 
@@ -54,6 +55,7 @@ impl<'a> Role<'a> {
             Self::Noise(table) => shaped_by(table, &["law", "correlation"]),
             Self::State(table) => shaped_by(table, &["initial"]),
             Self::Control(table) => shaped_by(table, &["range"]),
+            Self::Unknown(table) => shaped_by(table, &["prior"]),
             Self::Bsde(name) => name.mentions(),
         }
     }
@@ -84,6 +86,7 @@ pub(crate) fn declarations<'a>(root: &'a Item) -> Result<Vec<Declaration<'a>>, E
         ("noise", "noise", Role::Noise),
         ("state", "state", Role::State),
         ("control", "control", Role::Control),
+        ("unknown", "unknown", Role::Unknown),
     ];
     for (section, noun, role) in sections {
         for Entry { key, key_span, item } in root.section(section)? {

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use retrograde_core_types::{Bsde, BsdeProblem, Fault, Law, Model, ModelProblem};
+use retrograde_core_types::{Bsde, BsdeProblem, Fault, Law, Model, ModelProblem, Place};
 use retrograde_expr::nearest_name;
+use retrograde_mkv_embedding::Embedding;
 
 use crate::assemble::{Contents, assemble};
 use crate::document::{Item, Value};
@@ -51,7 +52,8 @@ impl ModelFile {
         Ok(Self { root, contents })
     }
 
-    /// The model, with the overrides applied. For a BSDE it is the forward part.
+    /// The model, with the overrides applied. For a BSDE it is the forward part, and for a mean-field model the
+    /// derived control problem.
     pub fn model(&self) -> &Model {
         &self.contents.model
     }
@@ -59,6 +61,11 @@ impl ModelFile {
     /// The BSDE, if the model is one.
     pub fn bsde(&self) -> Option<&Bsde> {
         self.contents.bsde.as_ref()
+    }
+
+    /// The reduction of a mean-field model, if the model is one.
+    pub fn embedding(&self) -> Option<&Embedding> {
+        self.contents.embedding.as_ref()
     }
 
     /// The `[solver]` table, `method` included.
@@ -82,20 +89,29 @@ impl ModelFile {
 
     /// Shows a fault at its place in the file, or at the nearest key that encloses that place.
     pub fn locate(&self, fault: &Fault) -> Error {
-        let error = Error::from(fault.clone());
-        let Some(place) = &fault.place else { return error };
-        let enclosing = place.0.split('.').scan(&self.root, |item, key| {
-            *item = match &item.value {
-                Value::List(items) => items.get(key.parse::<usize>().ok()?)?,
-                _ => item.get(key)?,
-            };
-            Some(*item)
-        });
-        match enclosing.last() {
-            Some(item) => error.at(&item.span),
-            None => error.saying(format!("{} (in `{place}`)", fault.message)),
-        }
+        locate(&self.root, fault)
     }
+}
+
+pub(crate) fn locate(root: &Item, fault: &Fault) -> Error {
+    let error = Error::from(fault.clone());
+    let Some(place) = &fault.place else { return error };
+    match enclosing(root, place) {
+        Some(item) => error.at(&item.span),
+        None => error.saying(format!("{} (in `{place}`)", fault.message)),
+    }
+}
+
+/// The item at `place`, or the nearest one on the way there.
+pub(crate) fn enclosing<'a>(root: &'a Item, place: &Place) -> Option<&'a Item> {
+    let path = place.0.split('.').scan(root, |item, key| {
+        *item = match &item.value {
+            Value::List(items) => items.get(key.parse::<usize>().ok()?)?,
+            _ => item.get(key)?,
+        };
+        Some(*item)
+    });
+    path.last()
 }
 
 /// Reads a law as a model would write it, such as `normal(0, 1)`. Its arguments are constants.

@@ -30,6 +30,7 @@ mod document;
 mod error;
 mod file;
 mod limits;
+mod mean_field;
 mod meanings;
 mod overrides;
 mod resolve;

@@ -7,7 +7,7 @@ use retrograde_expr::{Expr, NanCause, ParseError, Scope, Shape, evaluate, explai
 
 use crate::declarations::mentions;
 use crate::document::{Item, Value};
-use crate::{Error, MAX_MODEL_ENTRIES};
+use crate::{Error, MAX_MODEL_ENTRIES, mean_field};
 
 /// The meanings found so far.
 #[derive(Default)]
@@ -17,6 +17,8 @@ pub(crate) struct Meanings {
     pub by_name: HashMap<String, Expr>,
     /// The names that change along a path.
     pub varying: HashSet<String>,
+    /// Whether the model is of the kind `mean-field`.
+    pub has_crowd: bool,
     pub parameters: Vec<Parameter>,
     /// The parameters again, in the form that the evaluator takes.
     bindings: Vec<(Expr, Vec<f64>)>,
@@ -35,6 +37,10 @@ impl Scope for Meanings {
 
     fn constant(&self, expr: &Expr) -> Option<Vec<f64>> {
         expr.as_constant().map(<[f64]>::to_vec).or_else(|| evaluate(expr, &self.bindings).ok())
+    }
+
+    fn call(&mut self, name: &str, arguments: &[Expr]) -> Option<Result<Expr, String>> {
+        (name == "E").then(|| mean_field::average(arguments, self))
     }
 }
 

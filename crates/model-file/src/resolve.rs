@@ -6,18 +6,21 @@ use retrograde_expr::{Expr, Scope, Shape};
 use crate::declarations::{Declaration, Role, declarations, in_order};
 use crate::document::{Item, Value};
 use crate::meanings::Meanings;
-use crate::{Error, table};
+use crate::schema::Kind;
+use crate::{Error, mean_field, table};
 
 pub(crate) const EXAMPLE_LAW: &str = "\"normal(0, 1)\"";
 
 /// The meanings of all the names in a model, used or not.
-pub(crate) fn resolve(root: &Item) -> Result<Meanings, Error> {
+pub(crate) fn resolve(root: &Item, kind: Kind) -> Result<Meanings, Error> {
     let all = declarations(root)?;
     let mut meanings = Meanings::default();
+    meanings.has_crowd = kind == Kind::MeanField;
     meanings.declared = all.iter().map(|each| each.name.into()).collect();
     for Declaration { name, role } in in_order(&all)? {
         let meaning = meaning(name, role, &mut meanings)?;
-        let varies = matches!(role, Role::StepNumber | Role::Noise(_) | Role::State(_) | Role::Control(_));
+        let varies =
+            matches!(role, Role::StepNumber | Role::Noise(_) | Role::State(_) | Role::Control(_) | Role::Unknown(_));
         if varies || role.mentions().iter().any(|(used, _)| meanings.varying.contains(used)) {
             meanings.varying.insert(name.into());
         }
@@ -43,10 +46,12 @@ fn meaning(name: &str, role: Role, meanings: &mut Meanings) -> Result<Expr, Erro
         Role::Bsde(name) => name.meaning(meanings)?,
         Role::Parameter(item) => parameter(name, item, meanings)?,
         Role::Definition(item) => meanings.expression(item)?,
-        Role::Noise(table) | Role::State(table) | Role::Control(table) => match table.get("size") {
-            Some(size) => Expr::variable(name, Shape::Vector(meanings.count(size, "size", MOST_COMPONENTS)?)),
-            None => Expr::variable(name, implied_shape(role, table, meanings)?),
-        },
+        Role::Noise(table) | Role::State(table) | Role::Control(table) | Role::Unknown(table) => {
+            match table.get("size") {
+                Some(size) => Expr::variable(name, Shape::Vector(meanings.count(size, "size", MOST_COMPONENTS)?)),
+                None => Expr::variable(name, implied_shape(role, table, meanings)?),
+            }
+        }
     })
 }
 
@@ -74,8 +79,8 @@ fn is_literal(item: &Item) -> bool {
 /// The shape of a variable without `size`.
 fn implied_shape(role: Role, table: &Item, meanings: &mut Meanings) -> Result<Shape, Error> {
     let (item, shape) = match role {
-        Role::Noise(_) => {
-            let law = table.require("law", EXAMPLE_LAW)?;
+        Role::Noise(_) | Role::Unknown(_) => {
+            let law = table.require(if matches!(role, Role::Noise(_)) { "law" } else { "prior" }, EXAMPLE_LAW)?;
             let shape = meanings.law(law)?.shape().map_err(|fault| Error::from(fault).at(&law.span))?;
             match (shape, meanings.optional(table, "correlation")?.map(|correlation| correlation.shape())) {
                 (Shape::Scalar, Some(Shape::Matrix(rows, _))) => (law, Shape::Vector(rows)),
@@ -84,7 +89,7 @@ fn implied_shape(role: Role, table: &Item, meanings: &mut Meanings) -> Result<Sh
         }
         Role::State(_) => {
             let initial = table.require("initial", "0")?;
-            (initial, meanings.expression(initial)?.shape())
+            (initial, mean_field::initial(initial, meanings)?.shape())
         }
         _ => {
             let (Some(range), Some([lo, hi])) = (table.get("range"), meanings.range(table)?) else {

@@ -11,9 +11,10 @@ pub(crate) enum Kind {
     Control,
     Stopping,
     Bsde,
+    MeanField,
 }
 
-const UNSUPPORTED_KINDS: [&str; 4] = ["mean-field", "stationary", "market-making", "continuous-time"];
+const UNSUPPORTED_KINDS: [&str; 3] = ["stationary", "market-making", "continuous-time"];
 
 /// The keys of one sort of table.
 pub(crate) struct Keys {
@@ -40,7 +41,13 @@ const TOP: Keys = Keys {
         "solver",
     ],
     unsupported: &["substeps"],
-    exclusive: &[("control", "control"), ("constraints", "control")],
+    exclusive: &[
+        ("control", "control"),
+        ("constraints", "control"),
+        ("control", "mean-field"),
+        ("constraints", "mean-field"),
+        ("unknown", "mean-field"),
+    ],
 };
 const NOISE: Keys =
     Keys { known: &["law", "size", "correlation"], unsupported: &["observed"], exclusive: &[("common", "mean-field")] };
@@ -51,6 +58,7 @@ const PAYOFF: Keys = Keys {
     unsupported: &["until", "exit"],
     exclusive: &[("stop", "stopping"), ("allowed", "stopping"), ("driver", "bsde"), ("obstacle", "bsde")],
 };
+const UNKNOWN: Keys = Keys::only(&["prior", "size"]);
 const CSV: Keys = Keys::only(&["csv", "column", "columns", "decimal"]);
 
 impl Keys {
@@ -94,14 +102,15 @@ pub(crate) fn check(root: &Item) -> Result<Kind, Error> {
         "control" => Kind::Control,
         "stopping" => Kind::Stopping,
         "bsde" => Kind::Bsde,
+        "mean-field" => Kind::MeanField,
         _ if UNSUPPORTED_KINDS.contains(&name) => {
             let error = kind.error(format!("models of the kind `{name}` are not supported in this version"));
-            return Err(error.help("the kinds that it solves are `control`, `stopping` and `bsde`"));
+            return Err(error.help("the kinds that it solves are `control`, `stopping`, `bsde` and `mean-field`"));
         }
-        _ => return Err(Error::unknown("kind", name, ["control", "stopping", "bsde"]).at(&kind.span)),
+        _ => return Err(Error::unknown("kind", name, ["control", "stopping", "bsde", "mean-field"]).at(&kind.span)),
     };
     TOP.check(root, name)?;
-    for (section, keys) in [("noise", NOISE), ("state", STATE), ("control", CONTROL)] {
+    for (section, keys) in [("noise", NOISE), ("state", STATE), ("control", CONTROL), ("unknown", UNKNOWN)] {
         for Entry { item, key_span, .. } in root.section(section)? {
             if item.table().is_err() {
                 let error = Error::new(format!("each {section} needs a table of its own")).at(key_span);

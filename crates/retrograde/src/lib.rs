@@ -30,6 +30,7 @@ pub use retrograde_core_types::{
 };
 pub use retrograde_evaluation::{self as evaluation, Answer, BsdeAnswer, Ending, Surface, Tolerance};
 pub use retrograde_expr as expr;
+pub use retrograde_mkv_embedding as mkv_embedding;
 pub use retrograde_model_file::{self as model_file, ModelFile, Override};
 pub use retrograde_numerics as numerics;
 pub use retrograde_quantization as quantization;
