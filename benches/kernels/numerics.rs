@@ -16,8 +16,9 @@ pub fn bench(criterion: &mut Criterion) {
     }
     for (name, order) in [("linear", Order::Linear), ("cubic", Order::Cubic)] {
         for (dimension, nodes) in [(1, 200), (2, 60), (4, 16)] {
-            let axis = Axis::new((0..nodes).map(|node| f64::from(node) / f64::from(nodes - 1)).collect(), order);
-            let grid = Grid::new(vec![Arc::new(axis); dimension]);
+            let places = (0..nodes).map(|node| f64::from(node) / f64::from(nodes - 1));
+            let axis = Arc::new(Axis::new(places.collect(), order));
+            let grid = Grid::new(vec![axis; dimension]);
             let (values, points) = (uniform(1, grid.size(), 0.0, 1.0), uniform(dimension, LANES, 0.0, 1.0));
             time(criterion, &format!("numerics/interpolate/{name}/{dimension}d"), LANES, || {
                 grid.interpolate(values.row(0), points.as_slice(), black_box(&mut out));

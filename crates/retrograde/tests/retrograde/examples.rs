@@ -33,6 +33,7 @@ macro_rules! solve_each {
 
 solve_each! {
     battery,
+    crane,
     currency_desk,
     gas_plant,
     growth,
