@@ -30,6 +30,7 @@ mod graph;
 mod law;
 mod model;
 pub mod pilot;
+mod plant;
 mod problem;
 pub mod rollout;
 mod search;
@@ -44,12 +45,13 @@ pub use fault::{Fault, Place, SolveError, readable};
 pub use graph::{Draws, Graph, MOST_COMPONENTS, MOST_STEPS, ModelProblem, Structure};
 pub use law::Law;
 pub use model::{Constraint, Control, Model, Noise, Parameter, State, Stopping};
+pub use plant::{Agent, Flow, Learned, Plant, PlantFit, PlantModel, Record};
 pub use problem::{
     ControlSpec, Horizon, LimitSpec, Objective, Problem, Smoothness, Spec, StateKind, StateSpec, Transition,
 };
 pub use retrograde_numerics::{Block, Distribution};
 pub use search::{Choice, Search, score};
-pub use solver::{Fit, Policy, Refinement, Solver, ValueFunction};
+pub use solver::{Certificate, Fit, Policy, Refinement, Solver, ValueFunction};
 pub use source::{Family, Laws, Source};
 pub use stages::{Candidates, Chance, Coordinate, Outcome, Stages};
 pub use streams::{Purpose, Stream, stream};

@@ -138,7 +138,7 @@ pub struct Stopping {
     pub allowed: Expr,
 }
 
-/// A control or stopping problem over a fixed number of steps.
+/// A control or stopping problem, over a fixed number of steps or for ever.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Model {
     /// Free text.
@@ -147,6 +147,9 @@ pub struct Model {
     pub objective: Objective,
     /// The number of decisions.
     pub steps: usize,
+    /// Whether it goes on for ever, so that `steps` and `horizon` only set the length of a step. It is judged by its
+    /// long-run average if `discount` is 1.
+    pub stationary: bool,
     /// The final time.
     pub horizon: f64,
     /// The factor per step on all that is paid later.
@@ -176,6 +179,7 @@ impl Model {
             description: String::new(),
             objective,
             steps,
+            stationary: false,
             horizon: steps as f64,
             discount: 1.0.into(),
             parameters: Vec::new(),
@@ -187,6 +191,11 @@ impl Model {
             running: 0.0.into(),
             terminal: 0.0.into(),
         }
+    }
+
+    /// An empty model that goes on for ever.
+    pub fn stationary(objective: Objective) -> Self {
+        Self { stationary: true, ..Self::new(objective, 1) }
     }
 
     /// The variable `n`, the number of the step.

@@ -29,6 +29,15 @@ pub struct Fit {
     pub effort: String,
 }
 
+/// How far a fit's value is from the optimum, where the method itself can tell.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Certificate {
+    /// The distance.
+    pub error: f64,
+    /// Whether that is a bound, rather than an estimate.
+    pub proven: bool,
+}
+
 /// A method. It does not mark its own work: the driver in `retrograde-evaluation` does.
 ///
 /// It takes decision problems, unless it is a [`BsdeSolver`](crate::BsdeSolver).
@@ -48,6 +57,11 @@ pub trait Refinement<F = Fit> {
     /// The next fit, whose error should be at most about two thirds of the last one's; `None` if there is no room
     /// for another.
     fn refine(&mut self, watch: &Watch) -> Result<Option<F>, SolveError>;
+
+    /// The certificate of the last fit. A method that gives them gives one with an infinite error before its first fit.
+    fn certificate(&self) -> Option<Certificate> {
+        None
+    }
 
     /// Whether the user fixed the size, so that every fit is wanted, whatever the tolerance.
     fn is_fixed(&self) -> bool {

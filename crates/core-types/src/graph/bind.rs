@@ -98,6 +98,10 @@ impl<'a> Binder<'a> {
         for variable in expr.variables() {
             let role =
                 *self.roles.get(&variable).ok_or_else(|| Fault::at(place, format!("`{variable}` is not declared")))?;
+            if role == Role::Time && self.model.stationary {
+                let fault = Fault::at(place, format!("`{place}` may not use time, as the model is stationary"));
+                return Err(fault.help("make whatever changes with time a state"));
+            }
             if role > most {
                 let used = ["", "time", "the state", "the control", "the noise"][role as usize];
                 let named = if role == Role::Time { used.into() } else { format!("{used} `{variable}`") };

@@ -61,7 +61,7 @@ pub(super) fn lower(model: &Model) -> Result<Lowered, Fault> {
             "`discount` is a factor per step, so it is finite and not negative",
         ));
     }
-    let spec = Spec::new(model.objective, Horizon::Steps(model.steps));
+    let spec = Spec::new(model.objective, horizon(model, &graph)?);
     let mut lowered = Lowered { graph, spec, noises, training: Vec::new() };
     for state in &model.states {
         lowered.add_state(&binder, state, model.dt())?;
@@ -89,6 +89,18 @@ pub(super) fn lower(model: &Model) -> Result<Lowered, Fault> {
 
 fn key(table: &str, variable: &Expr, key: &str) -> Place {
     Place::new(&[table, &variable.to_string(), key])
+}
+
+fn horizon(model: &Model, graph: &Graph) -> Result<Horizon, Fault> {
+    match graph.discount.as_scalar() {
+        _ if !model.stationary => Ok(Horizon::Steps(model.steps)),
+        _ if graph.terminal.as_scalar() != Some(0.0) => {
+            Err(Fault::at(&Place::new(&["payoff", "terminal"]), "a stationary model has no terminal payoff"))
+        }
+        Some(1.0) => Ok(if model.stopping.is_some() { Horizon::Absorption } else { Horizon::Average }),
+        Some(1.0..) => Err(Fault::at(&Place::new(&["discount"]), "with no horizon, `discount` cannot be above 1")),
+        _ => Ok(Horizon::Discounted),
+    }
 }
 
 fn check_outline(model: &Model) -> Result<(), Fault> {

@@ -8,6 +8,7 @@ mod interval;
 mod limits;
 mod lower;
 mod noise;
+mod plant;
 mod problem;
 mod structure;
 mod thresholds;
@@ -16,6 +17,7 @@ use retrograde_expr::{Expr, Tape};
 
 pub use draws::Draws;
 pub(crate) use noise::Guard;
+pub(crate) use plant::lower_plant;
 pub use problem::ModelProblem;
 pub use structure::Structure;
 pub(crate) use structure::{Inputs, dependents, is_affine};

@@ -1,0 +1,136 @@
+//! The sparse solve that evaluates a policy: BiCGSTAB, preconditioned by an incomplete LU factorisation.
+//!
+//! The matrix is `(1 + leak) I - P`. For average rewards it gains a column of ones at one state, whose unknown is then
+//! the gain. Only the pivots are changed by the factorisation, so Eisenstat's trick makes a preconditioned product cost
+//! one pass over the entries.
+
+use retrograde_core_types::{SolveError, Watch};
+
+use crate::sparse::dense_dot;
+use crate::{Chain, Sparse};
+
+const MOST_ITERATIONS: usize = 400;
+
+/// No pivot is below this share of the mean diagonal. A smaller one would let one state rule the residual.
+const LEAST_PIVOT: f64 = 1e-3;
+
+/// A policy's equations, factorised. It keeps its storage from one policy to the next.
+#[derive(Default)]
+pub(crate) struct System {
+    below: Sparse,
+    above: Sparse,
+    diagonal: Vec<f64>,
+    pivots: Vec<f64>,
+    inverse_pivots: Vec<f64>,
+    gain_at: Option<usize>,
+}
+
+impl System {
+    pub fn factorise(&mut self, chain: Chain, size: usize, leak: f64, gain_at: Option<usize>) {
+        self.below.clear();
+        self.above.clear();
+        self.diagonal.clear();
+        self.gain_at = gain_at;
+        for state in 0..size {
+            let (columns, entries) = chain.row(state);
+            let split = columns.partition_point(|&column| (column as usize) < state);
+            let stays = columns.get(split) == Some(&(state as u32));
+            let after = split + usize::from(stays);
+            self.below.push_row(&columns[..split], &entries[..split]);
+            self.above.push_row(&columns[after..], &entries[after..]);
+            self.diagonal.push(leak + if stays { 1.0 - entries[split] } else { 1.0 });
+        }
+        let least = LEAST_PIVOT * self.diagonal.iter().sum::<f64>() / size as f64;
+        // Columns are asked for in increasing order, so each row of the upper part is walked only once.
+        let mut cursors = self.above.starts.clone();
+        self.pivots.clear();
+        self.inverse_pivots.clear();
+        for state in 0..size {
+            let (columns, entries) = self.below.row(state);
+            let mut pivot = self.diagonal[state];
+            for (&earlier, entry) in columns.iter().zip(entries) {
+                let (at, end) = (&mut cursors[earlier as usize], self.above.starts[earlier as usize + 1]);
+                while *at < end && (self.above.columns[*at] as usize) < state {
+                    *at += 1;
+                }
+                if *at < end && self.above.columns[*at] as usize == state {
+                    pivot -= entry * self.above.entries[*at] * self.inverse_pivots[earlier as usize];
+                }
+            }
+            self.pivots.push(pivot.max(least).max(LEAST_PIVOT * self.diagonal[state]));
+            self.inverse_pivots.push(1.0 / self.pivots[state]);
+        }
+    }
+
+    /// Solves with the upper factor.
+    fn backward(&self, right: &[f64], out: &mut [f64]) {
+        for state in (0..right.len()).rev() {
+            out[state] = (right[state] + self.above.dot(state, out)) * self.inverse_pivots[state];
+        }
+    }
+
+    /// The matrix between its two factors, times `vector`.
+    fn apply(&self, vector: &[f64], out: &mut [f64], [upper, lower]: &mut [Vec<f64>; 2]) {
+        self.backward(vector, upper);
+        let gain = self.gain_at.map_or(0.0, |state| upper[state]);
+        for state in 0..vector.len() {
+            let own = (self.diagonal[state] - self.pivots[state]) * upper[state];
+            out[state] = vector[state] + gain + own + self.below.dot(state, lower);
+            lower[state] = out[state] * self.inverse_pivots[state];
+            lower[state] -= upper[state];
+        }
+    }
+
+    /// A solution whose residual is about `share` of `right`, or the best found; and the share that it reached.
+    pub fn solve(&self, right: &[f64], share: f64, watch: &Watch) -> Result<(Vec<f64>, f64), SolveError> {
+        let zeros = || vec![0.0; right.len()];
+        let (mut residual, mut spare) = (zeros(), [zeros(), zeros()]);
+        for state in 0..right.len() {
+            residual[state] = right[state] + self.below.dot(state, &spare[0]);
+            spare[0][state] = residual[state] * self.inverse_pivots[state];
+        }
+        let (mut solution, mut best, mut direction, mut image, mut bent) =
+            (zeros(), zeros(), zeros(), zeros(), zeros());
+        // The residual itself, the usual shadow, soon turns orthogonal to later ones when the chain has a drift.
+        let shadow: Vec<_> = (0..right.len()).map(scrambled).collect();
+        let start = dense_dot(&residual, &residual).sqrt();
+        let (mut least, mut overlap, mut alpha, mut omega) = (start, 1.0, 1.0, 1.0);
+        for _ in 0..MOST_ITERATIONS {
+            if least <= share * start {
+                break;
+            }
+            watch.check()?;
+            let before = std::mem::replace(&mut overlap, dense_dot(&shadow, &residual));
+            let beta = overlap / before * alpha / omega;
+            for ((direction, residual), image) in direction.iter_mut().zip(&residual).zip(&image) {
+                *direction = residual + beta * (*direction - omega * image);
+            }
+            self.apply(&direction, &mut image, &mut spare);
+            alpha = overlap / dense_dot(&shadow, &image);
+            residual.iter_mut().zip(&image).for_each(|(residual, image)| *residual -= alpha * image);
+            self.apply(&residual, &mut bent, &mut spare);
+            omega = dense_dot(&bent, &residual) / dense_dot(&bent, &bent).max(f64::MIN_POSITIVE);
+            for (((solution, residual), direction), bent) in
+                solution.iter_mut().zip(&mut residual).zip(&direction).zip(&bent)
+            {
+                *solution += alpha * direction + omega * *residual;
+                *residual -= omega * bent;
+            }
+            let size = dense_dot(&residual, &residual).sqrt();
+            if size < least {
+                least = size;
+                best.copy_from_slice(&solution);
+            } else if !size.is_finite() {
+                break;
+            }
+        }
+        self.backward(&best, &mut solution);
+        Ok((solution, if start > 0.0 { least / start } else { 0.0 }))
+    }
+}
+
+/// A fixed number from -1/2 to 1/2 that bears no relation to its neighbours.
+fn scrambled(index: usize) -> f64 {
+    let mixed = (index as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    (mixed ^ mixed >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9) as f64 / u64::MAX as f64 - 0.5
+}

@@ -1,0 +1,69 @@
+//! A control and a value for each listed state.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use retrograde_core_types::{Block, Policy, ValueFunction};
+
+use super::menu::Menu;
+use super::{Layer, Table};
+use crate::points::MISSING;
+
+/// A policy and its value function as a look-up table. At a state that no policy reaches, both give NaN.
+#[derive(Clone, Debug)]
+pub struct TablePolicy {
+    layers: Arc<Vec<Layer>>,
+    /// The controls of each state in turn, each with this many components.
+    controls: Vec<f64>,
+    components: usize,
+    payoffs: Vec<f64>,
+}
+
+impl Table {
+    /// The choices of the last sweep, with `rewards` as their value function.
+    pub fn policy(&self, rewards: impl Iterator<Item = f64>) -> TablePolicy {
+        let (problem, spec) = (self.problem().as_ref(), self.problem().spec());
+        let controls = |(step, first, states): (usize, usize, Block)| {
+            if Some(step) == spec.steps() {
+                return Vec::new();
+            }
+            let ordinal = |lane: usize| {
+                let choice = self.choices.span(first + lane).nth(self.chosen[first + lane] as usize);
+                choice.map_or(0, |choice| self.ordinals[choice])
+            };
+            Menu::new(problem, step, &states).pick(ordinal).view().t().iter().copied().collect()
+        };
+        TablePolicy {
+            layers: self.layers.clone(),
+            controls: self.blocks().flat_map_iter(controls).collect(),
+            components: spec.controls.len(),
+            payoffs: rewards.map(|reward| spec.objective.sign() * reward).collect(),
+        }
+    }
+}
+
+impl TablePolicy {
+    /// The `width` entries that `table` has for each of `states`.
+    fn look_up(&self, table: &[f64], width: usize, step: usize, states: &Block) -> Block {
+        let layer = &self.layers[step.min(self.layers.len() - 1)];
+        let mut found = Block::filled(width, states.lanes(), f64::NAN);
+        for (lane, number) in layer.points.find_all(states.as_slice(), states.lanes()).into_iter().enumerate() {
+            let first = (layer.first_state + number as usize) * width;
+            let entries = table.get(first..first + width).filter(|_| number != MISSING).unwrap_or_default();
+            entries.iter().enumerate().for_each(|(row, &entry)| found.row_mut(row)[lane] = entry);
+        }
+        found
+    }
+}
+
+impl Policy for TablePolicy {
+    fn decide(&self, step: usize, states: &Block) -> Block {
+        self.look_up(&self.controls, self.components, step, states)
+    }
+}
+
+impl ValueFunction for TablePolicy {
+    fn value(&self, step: usize, states: &Block) -> Block {
+        self.look_up(&self.payoffs, 1, step, states)
+    }
+}

@@ -1,0 +1,223 @@
+//! Policy iteration in which TD learning evaluates each policy (Chen, Huang, Kulkarni and others, 2009).
+
+use std::sync::Arc;
+
+use ndarray::{Array1, Axis};
+use rayon::prelude::*;
+use retrograde_core_types::{
+    Block, Fit, Horizon, Problem, Refinement, SolveError, Solver, Stages, ValueFunction, Watch,
+};
+use retrograde_expr::{Expr, Shape};
+use retrograde_quantization::quadrature;
+use retrograde_tabular::Greedy;
+use retrograde_tabular::grid::Layout;
+
+use super::trajectory::Memory;
+use super::{Basis, Criterion, LeastSquaresTd, TdLambda, Terms, Trajectory};
+use crate::fluid::{self, FluidValue};
+
+/// The steps of each round at the first level. Each level has twice those of the one before.
+const FIRST_STEPS: usize = 1 << 16;
+const LAST_LEVEL: u32 = 6;
+const MOST_FEATURES: usize = 60;
+
+/// TD policy iteration, as its settings.
+///
+/// The default basis starts as the fluid value and the states. Later levels add the diffusion value, and then bounded
+/// polynomials of rising degree.
+#[derive(Clone)]
+pub struct TdPolicyIteration {
+    /// A basis in place of the default one.
+    pub basis: Option<Arc<dyn Basis>>,
+    /// Likewise, as a list of expressions of the states, `fluid` and `diffusion`.
+    pub terms: Option<String>,
+    /// How slowly the eligibility vector fades, from 0 to 1.
+    pub lambda: f64,
+    /// Whether to learn by least squares, rather than by TD(λ).
+    pub least_squares: bool,
+    /// Fixes the number of improvements, and leaves out all later levels.
+    pub rounds: Option<usize>,
+}
+
+impl Default for TdPolicyIteration {
+    fn default() -> Self {
+        Self { basis: None, terms: None, lambda: 0.5, least_squares: true, rounds: None }
+    }
+}
+
+impl TdPolicyIteration {
+    /// The names that [`TdPolicyIteration::set`] takes.
+    pub const OPTIONS: [&str; 4] = ["basis", "lambda", "learner", "rounds"];
+
+    /// Sets an option from its text.
+    pub fn set(&mut self, name: &str, value: &str) -> Result<(), SolveError> {
+        let wrong = |wanted: &str| SolveError::Settings(format!("the option `{name}` is {wanted}, not `{value}`"));
+        match (name, value) {
+            ("basis", _) => self.terms = Some(value.into()),
+            ("lambda", _) => {
+                let lambda = value.parse().ok().filter(|lambda| (0.0..=1.0).contains(lambda));
+                self.lambda = lambda.ok_or_else(|| wrong("a number from 0 to 1"))?;
+            }
+            ("learner", "least-squares" | "td-lambda") => self.least_squares = value == "least-squares",
+            ("learner", _) => return Err(wrong("least-squares or td-lambda")),
+            ("rounds", _) => self.rounds = Some(value.parse().map_err(|_| wrong("a whole number"))?),
+            _ => return Err(SolveError::Settings(format!("td-policy-iteration has no option `{name}`"))),
+        }
+        Ok(())
+    }
+
+    fn parsed_terms(&self, problem: &dyn Problem) -> Result<Option<Vec<Expr>>, SolveError> {
+        let parsed = |text: &String| {
+            let terms = crate::terms::parse_list(text, &[states(problem), functions().to_vec()].concat());
+            terms.map_err(|message| SolveError::Settings(format!("in the option `basis`: {message}")))
+        };
+        self.terms.as_ref().map(parsed).transpose()
+    }
+}
+
+fn states(problem: &dyn Problem) -> Vec<Expr> {
+    problem.spec().states.iter().map(|state| Expr::variable(&state.name, Shape::Scalar)).collect()
+}
+
+fn functions() -> [Expr; 2] {
+    ["fluid", "diffusion"].map(|name| Expr::variable(name, Shape::Scalar))
+}
+
+impl Solver for TdPolicyIteration {
+    fn name(&self) -> &'static str {
+        "td-policy-iteration"
+    }
+
+    fn assess(&self, problem: &Arc<dyn Problem>) -> Result<String, SolveError> {
+        let terms = self.parsed_terms(problem.as_ref())?;
+        let is_own = self.basis.is_some() || terms.is_some_and(|terms| !Expr::concat(&terms).depends_on(&functions()));
+        if is_own && problem.spec().steps().is_none() && !problem.spec().states.is_empty() {
+            return Ok("it learns a value function over the basis that was given".into());
+        }
+        fluid::check(problem.as_ref()).map(|()| "it learns a value function from the fluid model's".into())
+    }
+
+    fn start(&self, problem: Arc<dyn Problem>, seed: u64, watch: &Watch) -> Result<Box<dyn Refinement>, SolveError> {
+        self.assess(&problem)?;
+        // The myopic policy of the fluid model is stable where a shortsighted one may not be.
+        let (policy, known) = if fluid::check(problem.as_ref()).is_ok() {
+            let fluid = FluidValue::solve(&problem, None, seed, watch)?;
+            let surfaces: [Arc<dyn ValueFunction>; 2] = [fluid.surface.clone(), fluid.with_diffusion(watch)?.surface];
+            (fluid.myopic_policy(), functions().into_iter().zip(surfaces).collect())
+        } else {
+            let stages = Arc::new(Stages::new(problem.clone())?);
+            let layout = Layout::new(stages.clone(), quadrature, seed, watch)?;
+            (Greedy::shortsighted(fluid::lookahead(stages, &layout)?), Vec::new())
+        };
+        Ok(Box::new(Levels { settings: self.clone(), problem, known, policy, seed, level: 0 }))
+    }
+}
+
+struct Levels {
+    settings: TdPolicyIteration,
+    problem: Arc<dyn Problem>,
+    known: Vec<(Expr, Arc<dyn ValueFunction>)>,
+    /// The best policy so far.
+    policy: Greedy,
+    seed: u64,
+    level: u32,
+}
+
+/// A policy, where it went, and what it seems to earn.
+struct Trial {
+    policy: Greedy,
+    trajectory: Trajectory,
+    reward: f64,
+    stderr: f64,
+}
+
+impl Levels {
+    fn basis(&self, trajectory: &Trajectory) -> Result<Arc<dyn Basis>, SolveError> {
+        if let Some(basis) = &self.settings.basis {
+            return Ok(basis.clone());
+        }
+        let states = states(self.problem.as_ref());
+        let terms = self.settings.parsed_terms(self.problem.as_ref())?.unwrap_or_else(|| {
+            // Bounded terms refine the fit where paths go, and cannot spoil its growth where they do not.
+            let bounded = |(state, visits): (&Expr, ndarray::ArrayView1<f64>)| {
+                let scaled = (state - visits.mean().unwrap_or(0.0)) / (2.0 * visits.std(0.0)).max(1e-100);
+                &scaled / (1.0 + &scaled * &scaled).sqrt()
+            };
+            let bounded: Vec<_> = states.iter().zip(trajectory.states().columns()).map(bounded).collect();
+            let degree = if self.level < 2 { 0 } else { self.level as usize };
+            let polynomials = crate::terms::monomials(&bounded, degree, MOST_FEATURES);
+            [&functions()[..if self.level == 0 { 1 } else { 2 }], &states, &polynomials].concat()
+        });
+        Ok(Arc::new(Terms::new(&terms, &states, &self.known)?))
+    }
+
+    /// Runs a policy. Its reward is read from the mean of its Bellman error, which varies far less than its payoffs.
+    fn try_out(&mut self, policy: Greedy, watch: &Watch) -> Result<Trial, SolveError> {
+        const BATCHES: usize = 16;
+        self.seed = self.seed.wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(1);
+        let (problem, spec) = (self.problem.as_ref(), self.problem.spec());
+        let trajectory = Trajectory::simulate(problem, &policy, FIRST_STEPS << self.level, self.seed, watch)?;
+        let reward = |states: &Block| spec.objective.sign() * &policy.later.value(0, states).view();
+        let error = |states: &Block| {
+            (&policy.lookahead.choose(states, policy.later.as_ref()).scores.view() - reward(states)).view().into()
+        };
+        let (states, length) = (trajectory.states(), trajectory.steps() / BATCHES);
+        let batch = |batch: usize| {
+            let (own, mut memory) =
+                (states.slice(ndarray::s![batch * length..(batch + 1) * length, ..]), Memory::new(problem));
+            let chunks = own.axis_chunks_iter(Axis(0), 256);
+            chunks.map(|chunk| memory.recall(&chunk.t().into(), 1, error).view().sum()).sum::<f64>() / length as f64
+        };
+        let errors = Array1::from((0..BATCHES).into_par_iter().map(batch).collect::<Vec<_>>());
+        let ends: f64 = trajectory.discounts().iter().map(|discount| 1.0 - discount).sum();
+        let (start, lifetime) = match spec.horizon {
+            Horizon::Average => (0.0, 1.0),
+            _ => (reward(&spec.initial(1))[[0, 0]], trajectory.steps() as f64 / ends.max(1.0)),
+        };
+        let (mean, stderr) = (errors.sum() / BATCHES as f64, errors.std(1.0) / (BATCHES as f64).sqrt());
+        Ok(Trial { policy, trajectory, reward: start + lifetime * mean, stderr: lifetime * stderr })
+    }
+
+    fn improve(&self, trial: &Trial) -> Result<Greedy, SolveError> {
+        let average = self.problem.spec().horizon == Horizon::Average;
+        let (criterion, lambda) =
+            (if average { Criterion::Average } else { Criterion::Discounted }, self.settings.lambda);
+        let (trajectory, basis) = (&trial.trajectory, self.basis(&trial.trajectory)?);
+        let (value, _) = if self.settings.least_squares {
+            trajectory.learn(basis, criterion, |size| LeastSquaresTd::new(size, criterion, lambda))?
+        } else {
+            trajectory.learn(basis, criterion, |size| TdLambda::new(size, criterion, lambda))?
+        };
+        Ok(Greedy { later: Arc::new(value), ..trial.policy.clone() })
+    }
+}
+
+impl Refinement for Levels {
+    fn refine(&mut self, watch: &Watch) -> Result<Option<Fit>, SolveError> {
+        if self.level > if self.is_fixed() { 0 } else { LAST_LEVEL } {
+            return Ok(None);
+        }
+        let rounds = self.settings.rounds.unwrap_or(if self.level == 0 { 3 } else { 1 });
+        let mut best = self.try_out(self.policy.clone(), watch)?;
+        for round in 0..rounds {
+            watch.working("improving the policy", round, rounds)?;
+            // With an inexact basis an improvement can fail. The policy before it is then kept.
+            match self.try_out(self.improve(&best)?, watch) {
+                Ok(trial) if trial.reward > best.reward - 3.0 * best.stderr => best = trial,
+                Ok(_) | Err(SolveError::Problem(_)) => (),
+                Err(failure) => return Err(failure),
+            }
+        }
+        (self.policy, self.level) = (best.policy.clone(), self.level + 1);
+        Ok(Some(Fit {
+            value: self.problem.spec().objective.sign() * best.reward,
+            value_function: Some(best.policy.later.clone()),
+            policy: Arc::new(best.policy),
+            effort: format!("{} simulated steps a round", best.trajectory.steps()),
+        }))
+    }
+
+    fn is_fixed(&self) -> bool {
+        self.settings.rounds.is_some()
+    }
+}
