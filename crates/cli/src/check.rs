@@ -15,6 +15,8 @@ pub fn run(request: &ModelRequest, seed: u64) -> Result<Report, Failure> {
     let (file, settings) = request.open(seed)?;
     let (verdicts, structure) = if file.bsde().is_some() {
         (retrograde::assess(&file.compile_bsde()?, &settings), None)
+    } else if file.plant().is_some() {
+        (retrograde::assess(&file.compile_plant()?, &settings), None)
     } else {
         let problem: Arc<dyn Problem> = Arc::new(file.compile()?);
         (retrograde::assess(&problem, &settings), problem.graph().map(|graph| graph.structure()))
@@ -24,11 +26,17 @@ pub fn run(request: &ModelRequest, seed: u64) -> Result<Report, Failure> {
     let model = embedding.map_or(file.model(), |embedding| &embedding.mean_field().particle);
     let kind = if model.stopping.is_some() { "stopping" } else { "control" };
     let kind = if embedding.is_some() { "mean-field" } else { kind };
-    let objective = if model.objective == Objective::Minimize { "minimize" } else { "maximize" };
+    let sense = if model.objective == Objective::Minimize { "minimize" } else { "maximize" };
     let (kind, objective, aim) = match file.bsde().map(|bsde| bsde.obstacle.is_some()) {
         Some(false) => ("bsde", None, "Y(0) in continuous time".into()),
         Some(true) => ("bsde", None, "Y(0) above an obstacle in continuous time".into()),
-        None => (kind, Some(objective), format!("{objective} over {} steps", model.steps)),
+        None => (kind, Some(sense), format!("{sense} over {} steps", model.steps)),
+    };
+    let (kind, aim, ends) = match (file.plant(), model.stationary, model.discount.as_scalar()) {
+        (Some(_), ..) => ("continuous-time", format!("{sense} the discounted integral"), false),
+        (None, true, Some(1.0)) => ("stationary", format!("{sense} the long-run average"), false),
+        (None, true, _) => ("stationary", format!("{sense} the discounted sum"), false),
+        _ => (kind, format!("{aim}, to time {}", readable(model.horizon)), true),
     };
     let states: Vec<_> = model.states.iter().map(|state| &state.variable).collect();
     let controls: Vec<_> = model.controls.iter().map(|control| &control.variable).collect();
@@ -39,7 +47,7 @@ pub fn run(request: &ModelRequest, seed: u64) -> Result<Report, Failure> {
 
     let mut rows = vec![
         ("model", model.description.trim().to_string()),
-        ("kind", format!("{kind}: {aim}, to time {}", readable(model.horizon))),
+        ("kind", format!("{kind}: {aim}")),
         ("states", listed(&states)),
         ("controls", if model.stopping.is_some() { "stop or go on".into() } else { listed(&controls) }),
         ("noises", listed(&noises)),
@@ -58,8 +66,8 @@ pub fn run(request: &ModelRequest, seed: u64) -> Result<Report, Failure> {
         "description": model.description,
         "kind": kind,
         "objective": objective,
-        "steps": model.steps,
-        "horizon": model.horizon,
+        "steps": ends.then_some(model.steps),
+        "horizon": ends.then_some(model.horizon),
         "states": sized(&states),
         "controls": sized(&controls),
         "noises": sized(&noises),

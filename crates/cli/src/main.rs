@@ -6,6 +6,7 @@ mod crowd;
 mod derived;
 mod models;
 mod outcome;
+mod plant;
 mod progress;
 mod quantize;
 mod solve;

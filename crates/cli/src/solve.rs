@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use retrograde::core_types::readable;
-use retrograde::{Answer, BsdeAnswer, Ending, Solution};
+use retrograde::{Answer, Bound, BsdeAnswer, Ending, Solution};
 use serde_json::{Value, json};
 
 use crate::arguments::SolveRequest;
@@ -15,6 +15,8 @@ pub fn run(request: &SolveRequest, seed: u64, started: Instant) -> Result<Report
     let (file, settings) = request.open(seed, started)?;
     let solved = if file.bsde().is_some() {
         retrograde::solve(file.compile_bsde()?, &settings, &Console::start()).map(summarised)
+    } else if file.plant().is_some() {
+        retrograde::solve(file.compile_plant()?, &settings, &Console::start()).map(summarised)
     } else {
         retrograde::solve(Arc::new(file.compile()?), &settings, &Console::start()).map(summarised)
     };
@@ -51,16 +53,16 @@ pub fn run(request: &SolveRequest, seed: u64, started: Instant) -> Result<Report
 }
 
 /// What every sort of answer has, and what only its own sort adds to the text and to the JSON.
-struct Summary {
-    value: f64,
-    value_error: f64,
-    tolerance: f64,
-    paths: usize,
-    effort: String,
-    ending: Ending,
-    is_accurate: bool,
-    rows: Vec<(&'static str, String)>,
-    keys: Vec<(&'static str, Value)>,
+pub struct Summary {
+    pub value: f64,
+    pub value_error: f64,
+    pub tolerance: f64,
+    pub paths: usize,
+    pub effort: String,
+    pub ending: Ending,
+    pub is_accurate: bool,
+    pub rows: Vec<(&'static str, String)>,
+    pub keys: Vec<(&'static str, Value)>,
 }
 
 fn summarised(Solution { method, reason, seconds, answer }: Solution<impl Into<Summary>>) -> Solution<Summary> {
@@ -72,11 +74,15 @@ impl From<Answer> for Summary {
         let is_accurate = answer.is_accurate();
         let Answer { value, value_error, policy_value, policy_stderr, tolerance, paths, effort, ending, .. } = answer;
         let policy = match paths {
-            0 => readable(policy_value),
+            0 => format!("{} (exact)", with_error(policy_value, 0.0).trim_end_matches(" ± 0")),
             paths => format!("{} (standard error, {paths} fresh paths)", with_error(policy_value, policy_stderr)),
         };
-        let rows = vec![("policy", policy)];
-        let keys = vec![("policy_value", policy_value.into()), ("policy_stderr", policy_stderr.into())];
+        let mut rows = vec![("policy", policy)];
+        let mut keys = vec![("policy_value", policy_value.into()), ("policy_stderr", policy_stderr.into())];
+        if let Some(Bound { value, stderr }) = answer.bound {
+            rows.push(("bound", format!("{} (standard error; no policy does better)", with_error(value, stderr))));
+            keys.extend([("bound", value.into()), ("bound_stderr", stderr.into())]);
+        }
         Self { value, value_error, tolerance, paths, effort, ending, is_accurate, rows, keys }
     }
 }

@@ -60,6 +60,15 @@ impl fmt::Display for Ending {
     }
 }
 
+/// A dual bound: above a maximum, or below a minimum.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Bound {
+    /// An unbiased estimate of it.
+    pub value: f64,
+    /// The standard error of that.
+    pub stderr: f64,
+}
+
 /// A value, a policy and their errors.
 #[derive(Clone)]
 pub struct Answer {
@@ -73,6 +82,8 @@ pub struct Answer {
     pub policy_stderr: f64,
     /// The number of paths behind it.
     pub paths: usize,
+    /// A bound on the optimal value from the other side, if one was found.
+    pub bound: Option<Bound>,
     /// The tolerance, in the payoff's units.
     pub tolerance: f64,
     /// The solver's last level of effort, in a few words.

@@ -26,6 +26,9 @@ pub fn refine(
 ) -> Result<Answer, SolveError> {
     check_tolerance(tolerance)?;
     let mut refinement = solver.start(problem.clone(), seed, watch)?;
+    if problem.spec().steps().is_none() || refinement.certificate().is_some() {
+        return crate::endless::refine(problem, refinement, tolerance, seed, watch);
+    }
     let mut driver = Driver { problem, tolerance, seed, levels: Vec::new(), spread: None, fit: None };
     let (answer, ending) = climb(refinement.as_mut(), &mut driver, watch)?;
     Ok(Answer { ending, ..answer })
@@ -101,6 +104,7 @@ impl Marker for Driver<'_> {
             policy_value: estimate.mean,
             policy_stderr: estimate.stderr,
             paths: estimate.paths,
+            bound: None,
             tolerance,
             effort: fit.effort,
             ending: Ending::Met,

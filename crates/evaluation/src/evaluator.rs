@@ -9,6 +9,9 @@ use crate::variate::Variate;
 
 const LANES: usize = 256;
 
+/// Paths with no last step are long, so fewer go in a block.
+const ENDLESS_LANES: usize = 64;
+
 /// Blocks run in rounds of at most this many, between which progress is reported.
 const ROUND: usize = 64;
 
@@ -75,8 +78,9 @@ impl<'a> Evaluator<'a> {
     /// Simulates until there are at least `paths` in all; one is enough where there is no noise.
     /// If it is stopped, the rounds that it finished still count.
     pub fn run_to(&mut self, paths: usize, watch: &Watch) -> Result<Estimate, SolveError> {
+        let lanes = if self.problem.spec().steps().is_some() { LANES } else { ENDLESS_LANES };
         let (lanes, blocks) =
-            if self.problem.spec().sources.is_empty() { (1, 1) } else { (LANES, paths.div_ceil(LANES)) };
+            if self.problem.spec().sources.is_empty() { (1, 1) } else { (lanes, paths.div_ceil(lanes)) };
         while self.plain.count < blocks * lanes {
             let done = self.plain.count / lanes;
             watch.working("simulating the policy", done * lanes, blocks * lanes)?;
@@ -94,9 +98,17 @@ impl<'a> Evaluator<'a> {
     /// One block's payoffs, without and with the control variate.
     fn simulate(&self, block: u64, lanes: usize, watch: &Watch) -> Result<[Moments; 2], SolveError> {
         let (problem, spec) = (self.problem, self.problem.spec());
-        let steps =
-            spec.steps().ok_or_else(|| SolveError::Unsuited("only a fixed number of steps can be simulated".into()))?;
         let mut rng = stream(self.seed, Purpose::Evaluation, self.first_block + block);
+        let Some(steps) = spec.steps() else {
+            return crate::endless::paths::simulate(
+                problem,
+                self.policy,
+                self.variate.as_ref(),
+                lanes,
+                &mut rng,
+                watch,
+            );
+        };
         let (mut states, mut paths, mut discounts) =
             (spec.initial(lanes), (0..lanes).collect::<Vec<_>>(), vec![1.0; lanes]);
         let (mut payoffs, mut variates) = (vec![0.0; lanes], vec![0.0; lanes]);

@@ -46,12 +46,17 @@ mod answer;
 mod bsde;
 mod convergence;
 mod driver;
+mod endless;
 mod evaluator;
+mod exact;
 mod levels;
 mod moments;
+mod plant;
 mod variate;
 
-pub use answer::{Answer, Ending, Tolerance};
+pub use answer::{Answer, Bound, Ending, Tolerance};
 pub use bsde::{BsdeAnswer, BsdeEstimate, BsdeEvaluator, Surface, refine_bsde};
 pub use driver::refine;
 pub use evaluator::{Estimate, Evaluator};
+pub use exact::exact_value;
+pub use plant::{PlantAnswer, refine_plant};

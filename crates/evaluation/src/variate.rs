@@ -90,6 +90,10 @@ impl<'a> Variate<'a> {
         Self { problem, value_function, count, fixed: sources.iter().map(knots).collect() }
     }
 
+    pub fn value_function(&self) -> &'a dyn ValueFunction {
+        self.value_function
+    }
+
     /// One row: the variate for one step.
     pub fn at(&self, step: usize, states: &Block, controls: &Block, laws: &[Laws], draws: &Block) -> Block {
         let lanes = states.lanes();

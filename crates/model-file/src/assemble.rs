@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use retrograde_core_types::{Bsde, Constraint, Control, Model, Noise, State, Stopping};
+use retrograde_core_types::{Bsde, Constraint, Control, Model, Noise, PlantModel, State, Stopping};
 use retrograde_expr::Scope;
 use retrograde_mkv_embedding::Embedding;
 
@@ -10,7 +10,7 @@ use crate::document::{Entry, Item, Value};
 use crate::meanings::Meanings;
 use crate::resolve::{EXAMPLE_LAW, resolve};
 use crate::schema::{self, Kind};
-use crate::{Error, bsde, mean_field};
+use crate::{Error, bsde, continuous_time, mean_field};
 
 /// What a document says.
 #[derive(Clone, Debug)]
@@ -19,6 +19,7 @@ pub(crate) struct Contents {
     pub model: Model,
     pub bsde: Option<Bsde>,
     pub embedding: Option<Embedding>,
+    pub plant: Option<PlantModel>,
     /// The `[solver]` table.
     pub options: BTreeMap<String, String>,
 }
@@ -26,17 +27,20 @@ pub(crate) struct Contents {
 pub(crate) fn assemble(root: &Item, kind: Kind) -> Result<Contents, Error> {
     let objective = schema::objective(root, kind)?;
     let meanings = &mut resolve(root, kind)?;
-    let number = |name| meanings.constant(&meanings.by_name[name]).map_or(f64::NAN, |entries| entries[0]);
+    let number =
+        |name| meanings.by_name.get(name).and_then(|own| meanings.constant(own)).map_or(1.0, |entries| entries[0]);
     let [steps, horizon] = ["steps", "horizon"].map(number);
-    let mut model = Model { horizon, ..Model::new(objective, steps as usize) };
+    let mut model = Model { horizon, stationary: kind == Kind::Stationary, ..Model::new(objective, steps as usize) };
     model.description = root.get("description").map_or(Ok(""), Item::text)?.into();
     model.discount = meanings.optional(root, "discount")?.unwrap_or(model.discount);
     for item in root.get("constraints").map_or(&[][..], Item::items) {
         model.constraints.push(Constraint { text: item.text()?.into(), condition: meanings.expression(item)? });
     }
-    model.noises = each(root.section("noise")?, meanings, noise)?;
-    model.states = each(root.section("state")?, meanings, state)?;
-    model.controls = each(root.section("control")?, meanings, control)?;
+    if kind != Kind::ContinuousTime {
+        model.noises = each(root.section("noise")?, meanings, noise)?;
+        model.states = each(root.section("state")?, meanings, state)?;
+        model.controls = each(root.section("control")?, meanings, control)?;
+    }
     if let Some(payoff) = root.get("payoff") {
         model.running = meanings.optional(payoff, "running")?.unwrap_or(model.running);
         model.terminal = meanings.optional(payoff, "terminal")?.unwrap_or(model.terminal);
@@ -47,9 +51,11 @@ pub(crate) fn assemble(root: &Item, kind: Kind) -> Result<Contents, Error> {
     let options = each(root.section("solver")?, meanings, solver_option)?.into_iter().collect();
     let bsde = (kind == Kind::Bsde).then(|| bsde::assemble(root, &model, meanings)).transpose()?;
     let embedding = (kind == Kind::MeanField).then(|| mean_field::embed(root, &model, meanings)).transpose()?;
+    let plant =
+        (kind == Kind::ContinuousTime).then(|| continuous_time::assemble(root, &mut model, meanings)).transpose()?;
     model.parameters = std::mem::take(&mut meanings.parameters);
     let model = embedding.as_ref().map_or(model, |embedding| embedding.model().clone());
-    Ok(Contents { model, bsde, embedding, options })
+    Ok(Contents { model, bsde, embedding, plant, options })
 }
 
 fn each<T>(

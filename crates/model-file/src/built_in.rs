@@ -24,17 +24,23 @@ macro_rules! models {
 /// Every built-in model, in order of name.
 pub fn built_in() -> &'static [BuiltIn] {
     models![
+        "agents",
         "cosine",
+        "cubic",
         "gas-storage",
         "geometric-put",
         "hjb-100",
         "hjb-bsde",
         "liquidation",
+        "lqr",
         "max-call",
         "microgrid",
         "option-hedging",
         "portfolio-selection",
+        "queue-network",
+        "savings",
         "semilinear-1d",
+        "speed-scaling",
         "systemic-risk",
         "systemic-risk-moments",
         "unbounded",

@@ -16,6 +16,7 @@ pub(crate) enum Role<'a> {
     Steps(&'a Item),
     Horizon(Option<&'a Item>),
     StepLength,
+    UnitStep,
     StepNumber,
     Time,
     Parameter(&'a Item),
@@ -50,7 +51,7 @@ impl<'a> Role<'a> {
             }
             Self::Horizon(None) => implied(&["steps"]),
             Self::StepLength => implied(&["horizon", "steps"]),
-            Self::StepNumber => Vec::new(),
+            Self::StepNumber | Self::UnitStep => Vec::new(),
             Self::Time => implied(&["n", "dt"]),
             Self::Noise(table) => shaped_by(table, &["law", "correlation"]),
             Self::State(table) => shaped_by(table, &["initial"]),
@@ -69,8 +70,8 @@ pub(crate) fn mentions(item: &Item) -> Vec<Mention<'_>> {
     }
 }
 
-/// Every name of a model, the built-in ones first.
-pub(crate) fn declarations<'a>(root: &'a Item) -> Result<Vec<Declaration<'a>>, Error> {
+/// The built-in names of a model with a number of steps.
+fn clock(root: &Item) -> Result<Vec<Declaration<'_>>, Error> {
     let built_in = [
         ("n", Role::StepNumber),
         ("steps", Role::Steps(root.require("steps", "10")?)),
@@ -78,7 +79,12 @@ pub(crate) fn declarations<'a>(root: &'a Item) -> Result<Vec<Declaration<'a>>, E
         ("dt", Role::StepLength),
         ("t", Role::Time),
     ];
-    let mut all = built_in.map(|(name, role)| Declaration { name, role }).to_vec();
+    Ok(built_in.map(|(name, role)| Declaration { name, role }).to_vec())
+}
+
+/// Every name of a model, the built-in ones first.
+pub(crate) fn declarations<'a>(root: &'a Item) -> Result<Vec<Declaration<'a>>, Error> {
+    let mut all = crate::stationary::clock(root)?.map_or_else(|| clock(root), Ok)?;
     let mut declared: HashMap<&str, (&str, &Span)> = HashMap::new();
     let sections = [
         ("parameters", "parameter", Role::Parameter as fn(&'a Item) -> Role<'a>),

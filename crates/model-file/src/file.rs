@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use retrograde_core_types::{Bsde, BsdeProblem, Fault, Law, Model, ModelProblem, Place};
+use retrograde_core_types::{Bsde, BsdeProblem, Fault, Law, Model, ModelProblem, Place, Plant, PlantModel};
 use retrograde_expr::nearest_name;
 use retrograde_mkv_embedding::Embedding;
 
@@ -68,6 +68,11 @@ impl ModelFile {
         self.contents.embedding.as_ref()
     }
 
+    /// The continuous-time model, if the model is one.
+    pub fn plant(&self) -> Option<&PlantModel> {
+        self.contents.plant.as_ref()
+    }
+
     /// The `[solver]` table, `method` included.
     pub fn solver_options(&self) -> BTreeMap<String, String> {
         self.contents.options.clone()
@@ -77,6 +82,8 @@ impl ModelFile {
     pub fn compile(&self) -> Result<ModelProblem, Error> {
         if self.bsde().is_some() {
             return Err(Error::new("a BSDE is not a decision problem").help("call `compile_bsde`"));
+        } else if self.plant().is_some() {
+            return Err(Error::new("a continuous-time model has no steps").help("call `compile_plant`"));
         }
         self.model().compile().map_err(|fault| self.locate(&fault))
     }
@@ -85,6 +92,13 @@ impl ModelFile {
     pub fn compile_bsde(&self) -> Result<BsdeProblem, Error> {
         let bsde = self.bsde().ok_or_else(|| Error::new("this model is not a BSDE").help("call `compile`"))?;
         bsde.compile().map_err(|fault| self.locate(&fault))
+    }
+
+    /// Checks a continuous-time model and makes it ready to solve.
+    pub fn compile_plant(&self) -> Result<Plant, Error> {
+        let plant =
+            self.plant().ok_or_else(|| Error::new("this model is not in continuous time").help("call `compile`"))?;
+        plant.compile().map_err(|fault| self.locate(&fault))
     }
 
     /// Shows a fault at its place in the file, or at the nearest key that encloses that place.

@@ -25,6 +25,7 @@
 mod assemble;
 mod bsde;
 mod built_in;
+mod continuous_time;
 mod declarations;
 mod document;
 mod error;
@@ -36,6 +37,7 @@ mod overrides;
 mod resolve;
 mod schema;
 mod source;
+mod stationary;
 mod table;
 
 pub use built_in::{BuiltIn, built_in};

@@ -41,6 +41,7 @@ fn meaning(name: &str, role: Role, meanings: &mut Meanings) -> Result<Expr, Erro
             }
         },
         Role::StepLength => &known["horizon"] / &known["steps"],
+        Role::UnitStep => Expr::scalar(1.0),
         Role::StepNumber => Model::step(),
         Role::Time => Model::step() * &known["dt"],
         Role::Bsde(name) => name.meaning(meanings)?,

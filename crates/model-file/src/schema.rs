@@ -12,9 +12,12 @@ pub(crate) enum Kind {
     Stopping,
     Bsde,
     MeanField,
+    Stationary,
+    ContinuousTime,
 }
 
-const UNSUPPORTED_KINDS: [&str; 3] = ["stationary", "market-making", "continuous-time"];
+const UNSUPPORTED_KINDS: [&str; 1] = ["market-making"];
+const KINDS: [&str; 6] = ["control", "stopping", "bsde", "mean-field", "stationary", "continuous-time"];
 
 /// The keys of one sort of table.
 pub(crate) struct Keys {
@@ -47,6 +50,8 @@ const TOP: Keys = Keys {
         ("control", "mean-field"),
         ("constraints", "mean-field"),
         ("unknown", "mean-field"),
+        ("control", "stationary"),
+        ("constraints", "stationary"),
     ],
 };
 const NOISE: Keys =
@@ -62,11 +67,11 @@ const UNKNOWN: Keys = Keys::only(&["prior", "size"]);
 const CSV: Keys = Keys::only(&["csv", "column", "columns", "decimal"]);
 
 impl Keys {
-    const fn only(known: &'static [&'static str]) -> Self {
+    pub const fn only(known: &'static [&'static str]) -> Self {
         Self { known, unsupported: &[], exclusive: &[] }
     }
 
-    fn check(&self, table: &Item, kind: &str) -> Result<(), Error> {
+    pub fn check(&self, table: &Item, kind: &str) -> Result<(), Error> {
         let own = self.exclusive.iter().filter(|(_, owner)| *owner == kind).map(|(key, _)| key);
         let known: Vec<&str> = self.known.iter().chain(own).copied().collect();
         let Some(Entry { key, key_span, .. }) = table.table()?.iter().find(|entry| !known.contains(&&*entry.key))
@@ -103,11 +108,13 @@ pub(crate) fn check(root: &Item) -> Result<Kind, Error> {
         "stopping" => Kind::Stopping,
         "bsde" => Kind::Bsde,
         "mean-field" => Kind::MeanField,
+        "stationary" => Kind::Stationary,
+        "continuous-time" => return crate::continuous_time::check(root).map(|()| Kind::ContinuousTime),
         _ if UNSUPPORTED_KINDS.contains(&name) => {
             let error = kind.error(format!("models of the kind `{name}` are not supported in this version"));
-            return Err(error.help("the kinds that it solves are `control`, `stopping`, `bsde` and `mean-field`"));
+            return Err(error.help(format!("the kinds that it solves are {}", KINDS.join(", "))));
         }
-        _ => return Err(Error::unknown("kind", name, ["control", "stopping", "bsde", "mean-field"]).at(&kind.span)),
+        _ => return Err(Error::unknown("kind", name, KINDS).at(&kind.span)),
     };
     TOP.check(root, name)?;
     for (section, keys) in [("noise", NOISE), ("state", STATE), ("control", CONTROL), ("unknown", UNKNOWN)] {

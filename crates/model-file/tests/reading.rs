@@ -37,7 +37,11 @@ fn a_file_gives_the_model_that_rust_would_build() {
 fn built_in_models_compile_and_are_described() {
     for model in built_in() {
         let file = ModelFile::open(model.name, &[]).unwrap();
-        let compiled = if file.bsde().is_some() { file.compile_bsde().map(drop) } else { file.compile().map(drop) };
+        let compiled = match (file.bsde(), file.plant()) {
+            (Some(_), _) => file.compile_bsde().map(drop),
+            (_, Some(_)) => file.compile_plant().map(drop),
+            _ => file.compile().map(drop),
+        };
         compiled.unwrap_or_else(|error| panic!("{error}"));
         assert!(!model.description().is_empty());
     }

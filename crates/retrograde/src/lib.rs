@@ -16,23 +16,28 @@
 //! ```
 //!
 //! A problem comes from a [`ModelFile`], from a [`Model`] built in Rust, or from any type that implements [`Problem`].
-//! [`solve`] also takes a [`BsdeProblem`], and then gives a [`BsdeAnswer`].
+//! [`solve`] also takes a [`BsdeProblem`], and then gives a [`BsdeAnswer`]; or a [`Plant`], for a [`PlantAnswer`].
 
 mod methods;
 mod solvable;
 mod solve;
+mod stationary;
 
 pub use methods::Assessment;
 pub use retrograde_bsde as bsde;
 pub use retrograde_core_types::{
-    self as core_types, Block, Bsde, BsdeProblem, Fault, Model, Observer, Policy, Problem, Progress, Silent,
+    self as core_types, Block, Bsde, BsdeProblem, Fault, Model, Observer, Plant, Policy, Problem, Progress, Silent,
     SolveError, ValueFunction,
 };
-pub use retrograde_evaluation::{self as evaluation, Answer, BsdeAnswer, Ending, Surface, Tolerance};
+pub use retrograde_evaluation::{
+    self as evaluation, Answer, Bound, BsdeAnswer, Ending, PlantAnswer, Surface, Tolerance,
+};
 pub use retrograde_expr as expr;
 pub use retrograde_mkv_embedding as mkv_embedding;
 pub use retrograde_model_file::{self as model_file, ModelFile, Override};
 pub use retrograde_numerics as numerics;
 pub use retrograde_quantization as quantization;
+pub use retrograde_tabular as tabular;
+pub use retrograde_td_learning as td_learning;
 pub use solvable::Solvable;
 pub use solve::{Settings, Solution, assess, solve};

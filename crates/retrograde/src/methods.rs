@@ -3,11 +3,14 @@
 use std::sync::Arc;
 
 use retrograde_bsde::BackwardGrid;
-use retrograde_core_types::{BsdeFit, BsdeProblem, Fit, Problem, SolveError, Solver};
+use retrograde_core_types::{BsdeFit, BsdeProblem, Fit, Plant, PlantFit, Problem, SolveError, Solver};
 use retrograde_expr::nearest_name;
 use retrograde_quantization::Qknn;
+use retrograde_tabular::Method::{PolicyIteration, ValueIteration};
+use retrograde_td_learning::{QLearning, TdPolicyIteration};
 
 use crate::Settings;
+use crate::stationary::{TABULAR_OPTIONS, q_learning, tabular, td_policy_iteration};
 
 type Boxed<P, F> = Box<dyn Solver<P, F>>;
 
@@ -22,15 +25,25 @@ pub(crate) struct Method<P: ?Sized = dyn Problem, F = Fit> {
 }
 
 /// For decision problems, in order of preference.
-pub(crate) const METHODS: &[Method] = &[Method {
-    name: "qknn",
-    options: &Qknn::OPTIONS,
-    make: |options| {
-        let mut qknn = Qknn::default();
-        options.iter().try_for_each(|(name, value)| qknn.set(name, value))?;
-        Ok(Box::new(qknn))
+pub(crate) const METHODS: &[Method] = &[
+    Method {
+        name: "qknn",
+        options: &Qknn::OPTIONS,
+        make: |options| {
+            let mut qknn = Qknn::default();
+            options.iter().try_for_each(|(name, value)| qknn.set(name, value))?;
+            Ok(Box::new(qknn))
+        },
     },
-}];
+    Method { name: "policy-iteration", options: &TABULAR_OPTIONS, make: |options| tabular(PolicyIteration, options) },
+    // Keep this after every method for a fixed number of steps: it cannot tell at once whether the states are too many.
+    Method { name: "value-iteration", options: &TABULAR_OPTIONS, make: |options| tabular(ValueIteration, options) },
+    Method { name: "td-policy-iteration", options: &TdPolicyIteration::OPTIONS, make: td_policy_iteration },
+];
+
+/// For plants in continuous time.
+pub(crate) const PLANT_METHODS: &[Method<Plant, PlantFit>] =
+    &[Method { name: "q-learning", options: &QLearning::OPTIONS, make: q_learning }];
 
 /// For BSDEs, in order of preference.
 pub(crate) const BSDE_METHODS: &[Method<BsdeProblem, BsdeFit>] = &[Method {
@@ -54,7 +67,7 @@ fn solvers<P: ?Sized, F>(methods: &[Method<P, F>], settings: &Settings) -> Resul
     if let (Some(name), []) = (&settings.method, open.as_slice()) {
         let own: Vec<_> = methods.iter().map(|method| method.name).collect();
         let mut all = METHODS.iter().map(|method| method.name).chain(BSDE_METHODS.iter().map(|method| method.name));
-        if all.any(|known| known == name) {
+        if all.any(|known| known == name) || PLANT_METHODS.iter().any(|method| method.name == name) {
             let message = format!("`{name}` is for another kind of model; this kind has {}", own.join(", "));
             return Err(SolveError::Settings(message));
         }

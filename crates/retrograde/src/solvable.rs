@@ -1,16 +1,16 @@
-//! The two sorts of thing that can be solved: decision problems and BSDEs.
+//! The sorts of thing that can be solved: decision problems, BSDEs and plants in continuous time.
 
 use std::sync::Arc;
 
-use retrograde_core_types::{BsdeProblem, Problem, SolveError, Watch};
-use retrograde_evaluation::{Answer, BsdeAnswer, refine, refine_bsde};
+use retrograde_core_types::{BsdeProblem, Plant, Problem, SolveError, Watch};
+use retrograde_evaluation::{Answer, BsdeAnswer, PlantAnswer, refine, refine_bsde, refine_plant};
 
-use crate::methods::{self, BSDE_METHODS, METHODS};
+use crate::methods::{self, BSDE_METHODS, METHODS, PLANT_METHODS};
 use crate::{Assessment, Settings, Solution};
 
-/// What [`solve`](crate::solve) takes: any [`Problem`] in an [`Arc`], or a [`BsdeProblem`].
+/// What [`solve`](crate::solve) takes: any [`Problem`] in an [`Arc`], a [`BsdeProblem`] or a [`Plant`].
 pub trait Solvable: Clone + Send {
-    /// [`Answer`] or [`BsdeAnswer`].
+    /// [`Answer`], [`BsdeAnswer`] or [`PlantAnswer`].
     type Answer: Send;
 
     /// What [`assess`](crate::assess) does.
@@ -57,6 +57,21 @@ impl Solvable for BsdeProblem {
         let problem = Arc::new(self);
         let (solver, reason) = methods::choose(BSDE_METHODS, &problem, settings)?;
         let answer = refine_bsde(&problem, solver.as_ref(), settings.tolerance, settings.seed, watch)?;
+        Ok(Solution { method: solver.name(), reason, seconds: 0.0, answer })
+    }
+}
+
+impl Solvable for Plant {
+    type Answer = PlantAnswer;
+
+    fn assess(&self, settings: &Settings) -> Result<Vec<Assessment>, SolveError> {
+        methods::verdicts(PLANT_METHODS, &Arc::new(self.clone()), settings)
+    }
+
+    fn refine(self, settings: &Settings, watch: &Watch) -> Result<Solution<PlantAnswer>, SolveError> {
+        let plant = Arc::new(self);
+        let (solver, reason) = methods::choose(PLANT_METHODS, &plant, settings)?;
+        let answer = refine_plant(&plant, solver.as_ref(), settings.tolerance, watch)?;
         Ok(Solution { method: solver.name(), reason, seconds: 0.0, answer })
     }
 }
