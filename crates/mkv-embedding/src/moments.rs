@@ -90,7 +90,13 @@ impl Image {
         }
         let [left, right] = self.halves(algebra, powers)?;
         let terms = algebra.mean_of_product(left, right)?;
-        Ok(terms.into_iter().map(|(moment, factor)| algebra.atoms.expr(&factor) * moment).sum())
+        Ok(terms.into_iter().fold(0.0.into(), |total: Expr, (moment, factor)| {
+            if factor.0.values().all(|weight| *weight < 0.0) {
+                total - algebra.atoms.expr(&factor.scaled(-1.0)) * moment
+            } else {
+                total + algebra.atoms.expr(&factor) * moment
+            }
+        }))
     }
 
     fn halves(&mut self, algebra: &mut Algebra, powers: &Monomial) -> Result<[&Polynomial; 2], Fault> {

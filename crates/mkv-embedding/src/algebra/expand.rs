@@ -1,6 +1,6 @@
 //! From an expression of the polynomial class to a polynomial.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use retrograde_core_types::Fault;
 use retrograde_expr::{Binary, Expr, Op, Shape, Unary, topological};
@@ -24,8 +24,8 @@ enum Reach {
 /// What is known of a node that holds an own quantity or an average. Any other node is an atom, and keeps its form.
 pub(super) struct Expansion {
     reach: Reach,
-    /// Zero for a table, whose entries are nodes of their own.
-    polynomial: Polynomial,
+    /// Zero for a table, whose entries are nodes of their own. `None` once a longer sum has taken it over.
+    polynomial: Option<Polynomial>,
 }
 
 /// The intercept and the slopes of the scalar `expr` in `variables`, if it is affine in them.
@@ -42,13 +42,13 @@ impl Algebra {
     pub(super) fn add_states(&mut self, states: &[Expr], means: &[Expr]) {
         self.deviations = states.len();
         for (symbol, (state, mean)) in states.iter().zip(means).enumerate() {
-            let polynomial = self.around(mean, symbol);
+            let polynomial = Some(self.around(mean, symbol));
             self.expansions.insert(state.clone(), Expansion { reach: Reach::State, polynomial });
         }
     }
 
     pub(super) fn add_source(&mut self, source: OwnSource) {
-        let polynomial = self.add_shock(&source.variable, &source.mean(), vec![self.sources.len()]);
+        let polynomial = Some(self.add_shock(&source.variable, &source.mean(), vec![self.sources.len()]));
         self.expansions.insert(source.variable.clone(), Expansion { reach: Reach::Noise, polynomial });
         self.sources.push(source);
     }
@@ -67,23 +67,51 @@ impl Algebra {
 
     /// The scalar `expr`, which has passed [`class::check`], as a polynomial.
     pub fn expand(&mut self, expr: &Expr) -> Result<Polynomial, Fault> {
-        for node in topological(std::slice::from_ref(expr)) {
+        let (nodes, mut uses) = (topological(std::slice::from_ref(expr)), HashMap::<&Expr, usize>::new());
+        nodes.iter().flat_map(Expr::operands).for_each(|operand| *uses.entry(operand).or_default() += 1);
+        for node in &nodes {
             let known = node.operands().iter().filter_map(|operand| self.expansions.get(operand));
-            let reach = averaged(&node).map(|_| Reach::Common).or(known.map(|known| known.reach).max());
-            if let Some(reach) = reach.filter(|_| !self.expansions.contains_key(&node)) {
-                let is_table = node.shape() != Shape::Scalar;
-                let polynomial = if is_table { Polynomial::default() } else { self.expand_node(&node, reach)? };
-                self.expansions.insert(node, Expansion { reach, polynomial });
-            }
+            let reach = averaged(node).map(|_| Reach::Common).or(known.map(|known| known.reach).max());
+            let is_done = self.expansions.get(node).is_some_and(|known| known.polynomial.is_some());
+            let Some(reach) = reach.filter(|_| !is_done) else { continue };
+            let polynomial = match (node.op(), node.operands()) {
+                _ if node.shape() != Shape::Scalar => Polynomial::default(),
+                (Op::Binary(Binary::Add), [total, term]) => self.extended(total, uses[total] == 1, 1.0, term),
+                (Op::Binary(Binary::Sub), [total, term]) => self.extended(total, uses[total] == 1, -1.0, term),
+                _ => self.expand_node(node, reach)?,
+            };
+            self.expansions.insert(node.clone(), Expansion { reach, polynomial: Some(polynomial) });
         }
         Ok(self.polynomial(expr))
     }
 
+    /// A partial sum that nothing else uses is taken over, as a copy of each would make a long sum quadratic.
+    fn extended(&mut self, total: &Expr, is_last_use: bool, sign: f64, term: &Expr) -> Polynomial {
+        let spare = self.expansions.get_mut(total).filter(|known| known.reach > Reach::Common);
+        let taken = spare.filter(|_| is_last_use && total.name().is_none()).and_then(|known| known.polynomial.take());
+        let mut total = taken.unwrap_or_else(|| self.operand(total));
+        total.add(self.operand(term).scaled(sign));
+        total
+    }
+
     fn polynomial(&mut self, node: &Expr) -> Polynomial {
-        match self.expansions.get(node) {
-            Some(known) => known.polynomial.clone(),
-            None => Polynomial::constant(self.atoms.sum(node)),
+        let known = self.expansions.get(node).and_then(|known| known.polynomial.clone());
+        known.unwrap_or_else(|| Polynomial::constant(self.atoms.sum(node)))
+    }
+
+    /// With the numbers that multiply an atom taken out of it, so that they merge with others.
+    fn operand(&mut self, mut node: &Expr) -> Polynomial {
+        let mut scale = 1.0;
+        while let (Op::Binary(Binary::Mul), [a, b]) = (node.op(), node.operands())
+            && node.shape() == Shape::Scalar
+            && !self.expansions.contains_key(node)
+            && let Some((factor, rest)) = a.as_scalar().zip(Some(b)).or(b.as_scalar().zip(Some(a)))
+            && factor.is_finite()
+        {
+            (scale, node) = (scale * factor, rest);
         }
+        let polynomial = self.polynomial(node);
+        if scale == 1.0 { polynomial } else { polynomial.scaled(scale) }
     }
 
     fn reach(&self, node: &Expr) -> Reach {
@@ -91,18 +119,12 @@ impl Algebra {
     }
 
     fn expand_node(&mut self, node: &Expr, reach: Reach) -> Result<Polynomial, Fault> {
-        let of: Vec<_> = node.operands().iter().map(|operand| self.polynomial(operand)).collect();
-        let plus = |mut total: Polynomial, term| {
-            total.add(term);
-            Ok(total)
-        };
+        let of: Vec<_> = node.operands().iter().map(|operand| self.operand(operand)).collect();
         let power = node.operands().last().and_then(whole_power);
         let power = power.filter(|&power| power <= MOST_NOISE_POWER || reach == Reach::State);
         match (node.op(), node.operands(), power) {
             _ if averaged(node).is_some() => Ok(Polynomial::constant(self.mean(&of[0])?)),
             (Op::Unary(Unary::Neg), ..) => Ok(of[0].scaled(-1.0)),
-            (Op::Binary(Binary::Add), ..) => plus(of[0].clone(), of[1].clone()),
-            (Op::Binary(Binary::Sub), ..) => plus(of[0].clone(), of[1].scaled(-1.0)),
             (Op::Binary(Binary::Mul), ..) => self.product(&of[0], &of[1]),
             (Op::Binary(Binary::StrongMul), ..) if reach > Reach::Common => self.product(&of[0], &of[1]),
             (Op::Binary(Binary::Div), [_, divisor], _) => {
@@ -170,7 +192,9 @@ impl Algebra {
         let (mut pending, mut seen, mut closed) = (vec![node], HashSet::new(), Vec::new());
         while let Some(node) = pending.pop() {
             match self.expansions.get(node).filter(|_| seen.insert(node)) {
-                Some(Expansion { reach: Reach::Common, polynomial }) if node.shape() == Shape::Scalar => {
+                Some(Expansion { reach: Reach::Common, polynomial: Some(polynomial) })
+                    if node.shape() == Shape::Scalar =>
+                {
                     closed.push((node.clone(), polynomial.0.values().map(|sum| self.atoms.expr(sum)).sum()));
                 }
                 Some(_) => pending.extend(node.operands()),

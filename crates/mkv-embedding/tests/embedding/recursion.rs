@@ -136,3 +136,12 @@ fn a_state_that_only_common_noise_drives_may_enter_in_any_way() {
     let square = (1f64.sin().powi(2) + 1.0) * 1.5f64.sin().powi(2) + 1.0;
     assert_close(derived_value(&embedding, &constant(0.5), 1).mean, square * (1.5f64.powi(3) + 0.5).exp(), 1e-13);
 }
+
+#[test]
+fn a_large_linear_quadratic_model_keeps_only_its_means() {
+    let text = Text::new(2).vectors(&["x", "z"], 16).own("z", "normal(0, 1)").common("w", "normal(0, 1)");
+    let embedding = text.state("x", 0.0, "u + 0.1*sum(x) + (1 + x)*z + x*w").paying("0", "sum(x)^2").embed();
+    assert_eq!((embedding.system().len(), states(&embedding).len()), (16 + 136, 16));
+    // After one step the components are independent standard normals.
+    assert_close(derived_value(&embedding, &constant(0.0), 1).mean, 16.0 * (1.6 * 1.6 + 2.0 + 1.0), 1e-12);
+}
