@@ -66,8 +66,8 @@ impl Particle {
 /// Checks names, shapes, laws and what each key may use, on the model of a particle that is alone in its crowd.
 fn check_as_one_particle(field: &MeanField) -> Result<(), Fault> {
     let mut model = field.particle.clone();
-    if model.stopping.is_some() {
-        return Err(Fault::new("a mean-field model cannot be a stopping problem"));
+    if model.stopping.is_some() || model.stationary {
+        return Err(Fault::new("a mean-field model is a control problem over a fixed number of steps"));
     }
     if let Some(stray) = field.common.iter().find(|&name| model.noises.iter().all(|noise| noise.variable != *name)) {
         return Err(Fault::new(format!("`{stray}` is not a noise")));
