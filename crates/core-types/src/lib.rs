@@ -26,8 +26,10 @@
 
 mod bsde;
 mod fault;
+mod features;
 mod graph;
 mod law;
+mod mirror;
 mod model;
 pub mod pilot;
 mod plant;
@@ -42,6 +44,7 @@ mod watch;
 
 pub use bsde::{Bsde, BsdeFit, BsdeGraph, BsdeProblem, BsdeSolver, Field};
 pub use fault::{Fault, Place, SolveError, readable};
+pub use features::Features;
 pub use graph::{Draws, Graph, MOST_COMPONENTS, MOST_STEPS, ModelProblem, Structure};
 pub use law::Law;
 pub use model::{Constraint, Control, Model, Noise, Parameter, State, Stopping};

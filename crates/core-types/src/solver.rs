@@ -48,6 +48,11 @@ pub trait Solver<P: ?Sized = dyn Problem, F = Fit>: Send + Sync {
     /// Why the method suits `problem`, or why not. It answers at once, without solving.
     fn assess(&self, problem: &Arc<P>) -> Result<String, SolveError>;
 
+    /// Whether, if it fits `problem`, it should be chosen ahead of methods that are otherwise preferred.
+    fn excels(&self, _problem: &Arc<P>) -> bool {
+        false
+    }
+
     /// Does the work that all levels of effort share.
     fn start(&self, problem: Arc<P>, seed: u64, watch: &Watch) -> Result<Box<dyn Refinement<F>>, SolveError>;
 }
@@ -65,6 +70,17 @@ pub trait Refinement<F = Fit> {
 
     /// Whether the user fixed the size, so that every fit is wanted, whatever the tolerance.
     fn is_fixed(&self) -> bool {
+        false
+    }
+
+    /// For a method whose own value is a noisy sample mean: a cautious estimate of how far the latest policy falls
+    /// short of the best, infinite until there is one. The answer is then built on what the policy earns.
+    fn shortfall(&self) -> Option<f64> {
+        None
+    }
+
+    /// Whether a control problem should get a dual bound by default, as the method's errors are hard to see without.
+    fn wants_bound(&self) -> bool {
         false
     }
 }

@@ -76,9 +76,15 @@ impl Pilot {
 
 /// The standard deviation of a path's payoff under `policy`, counting paths far too rare for plain simulation.
 pub fn payoff_spread(problem: &Arc<dyn Problem>, policy: &dyn Policy, seed: u64) -> Result<f64, SolveError> {
+    Ok(rough_payoff(problem, policy, seed)?[1])
+}
+
+/// A rough mean of that payoff, and its standard deviation.
+pub fn rough_payoff(problem: &Arc<dyn Problem>, policy: &dyn Policy, seed: u64) -> Result<[f64; 2], SolveError> {
     let (stages, scales) = (Arc::new(Stages::plain(problem.clone())), vec![1.0; problem.spec().controls.len()]);
     let pilot = Pilot { stages, scales, reach: Region::default(), seed };
-    Ok(pilot.swarm(4 * PARTICLES, true, u64::MAX).roam(Some(policy), &Watch::default())?.spread)
+    let survey = pilot.swarm(4 * PARTICLES, true, u64::MAX).roam(Some(policy), &Watch::default())?;
+    Ok([survey.mean, survey.spread])
 }
 
 impl Region {

@@ -24,6 +24,7 @@ pub struct Survey {
     /// The first thing that went wrong on a policy's paths.
     pub fault: Option<Fault>,
     pub(super) dead_ends: bool,
+    pub(super) mean: f64,
     pub(super) spread: f64,
     pub(super) clouds: Vec<Block>,
 }
@@ -111,7 +112,8 @@ impl Swarm<'_> {
             }
             states = transition.next;
         }
-        survey.spread = (moments[2] / moments[0] - (moments[1] / moments[0]).powi(2)).max(0.0).sqrt();
+        survey.mean = moments[1] / moments[0];
+        survey.spread = (moments[2] / moments[0] - survey.mean.powi(2)).max(0.0).sqrt();
         Ok(survey.filled_to(steps))
     }
 

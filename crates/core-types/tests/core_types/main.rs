@@ -1,4 +1,5 @@
 //! Compiled models and the search over controls.
 
+mod features;
 mod noises;
 mod search;
