@@ -9,12 +9,13 @@ use std::sync::Arc;
 use retrograde_core_types::pilot::payoff_spread;
 use retrograde_core_types::{Fit, Problem, SolveError, Solver, Watch};
 
+use crate::bracket::{Bounding, Request, Sampled, WithShortfall};
 use crate::convergence::remaining_error;
 use crate::levels::{Marker, Standing, check_tolerance, climb};
 use crate::{Answer, Ending, Estimate, Evaluator, Tolerance};
 
 /// No evaluation takes more steps of paths than this.
-const MOST_PATH_STEPS: usize = 2_000_000_000;
+pub(crate) const MOST_PATH_STEPS: usize = 2_000_000_000;
 
 /// Solves `problem` to `tolerance`. If `watch` stops it, it returns the best answer so far, if there is one.
 pub fn refine(
@@ -24,14 +25,33 @@ pub fn refine(
     seed: u64,
     watch: &Watch,
 ) -> Result<Answer, SolveError> {
+    refine_and_bound(problem, solver, tolerance, Bounding::default(), seed, watch)
+}
+
+/// As [`refine`], with a say in whether there is a dual bound.
+pub fn refine_and_bound(
+    problem: &Arc<dyn Problem>,
+    solver: &dyn Solver,
+    tolerance: Tolerance,
+    bounding: Bounding,
+    seed: u64,
+    watch: &Watch,
+) -> Result<Answer, SolveError> {
     check_tolerance(tolerance)?;
     let mut refinement = solver.start(problem.clone(), seed, watch)?;
     if problem.spec().steps().is_none() || refinement.certificate().is_some() {
         return crate::endless::refine(problem, refinement, tolerance, seed, watch);
     }
+    let is_wanted = bounding == Bounding::Always || problem.spec().stopping || refinement.wants_bound();
+    let request = Request { problem, tolerance, bounding: if is_wanted { bounding } else { Bounding::Never }, seed };
+    if refinement.shortfall().is_some() {
+        let mut marker = Sampled::new(request, refinement.is_fixed());
+        let (answer, ending) = climb(&mut WithShortfall(refinement.as_mut()), &mut marker, watch)?;
+        return Ok(Answer { ending, ..answer });
+    }
     let mut driver = Driver { problem, tolerance, seed, levels: Vec::new(), spread: None, fit: None };
     let (answer, ending) = climb(refinement.as_mut(), &mut driver, watch)?;
-    Ok(Answer { ending, ..answer })
+    request.bracket(Answer { ending, ..answer }, watch)
 }
 
 struct Driver<'a> {

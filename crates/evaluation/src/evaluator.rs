@@ -109,6 +109,7 @@ impl<'a> Evaluator<'a> {
                 watch,
             );
         };
+        let mut aside = stream(self.seed, Purpose::Evaluation, 1 << 62 | (self.first_block + block));
         let (mut states, mut paths, mut discounts) =
             (spec.initial(lanes), (0..lanes).collect::<Vec<_>>(), vec![1.0; lanes]);
         let (mut payoffs, mut variates) = (vec![0.0; lanes], vec![0.0; lanes]);
@@ -123,7 +124,8 @@ impl<'a> Evaluator<'a> {
                     .fault(problem, step, &states.lane(lane), &controls.lane(lane), &draws.lane(lane))
                     .into());
             }
-            let variate = self.variate.as_ref().map(|variate| variate.at(step, &states, &controls, &laws, &draws));
+            let variate =
+                self.variate.as_ref().map(|variate| variate.at(step, &states, &controls, &laws, &draws, &mut aside));
             for (lane, &path) in paths.iter().enumerate() {
                 payoffs[path] += discounts[path] * transition.payoff.row(0)[lane];
                 variates[path] += variate.as_ref().map_or(0.0, |variate| discounts[path] * variate.row(0)[lane]);

@@ -43,9 +43,11 @@
 //! ```
 
 mod answer;
+mod bracket;
 mod bsde;
 mod convergence;
 mod driver;
+mod dual;
 mod endless;
 mod evaluator;
 mod exact;
@@ -55,8 +57,10 @@ mod plant;
 mod variate;
 
 pub use answer::{Answer, Bound, Ending, Tolerance};
+pub use bracket::Bounding;
 pub use bsde::{BsdeAnswer, BsdeEstimate, BsdeEvaluator, Surface, refine_bsde};
-pub use driver::refine;
+pub use driver::{refine, refine_and_bound};
+pub use dual::{Dual, Gap};
 pub use evaluator::{Estimate, Evaluator};
 pub use exact::exact_value;
 pub use plant::{PlantAnswer, refine_plant};

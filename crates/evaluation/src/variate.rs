@@ -4,12 +4,21 @@
 //! a few knots and replaced by an interpolant whose mean is known exactly; the variate is the interpolant at the
 //! actual draw, less that mean. Sources take turns: the earlier ones are held at their draws and the later ones at
 //! their middles, so each term has mean zero given all that it depends on.
+//!
+//! That takes three reads for each source. With many sources the variate is instead `f` at the actual draw, less its
+//! mean over that draw, a few fresh ones and the mirror images of them all. Each has the same law, so the mean is zero.
 
-use retrograde_core_types::{Block, Distribution, Laws, Problem, Source, ValueFunction};
+use retrograde_core_types::{Block, Distribution, Laws, Problem, Source, Stream, Transition, ValueFunction};
 use retrograde_numerics::Rule;
 
 /// A discrete law with more outcomes than this is interpolated between some of them.
 const MOST_KNOTS: usize = 12;
+
+/// Knots are used for up to this many sources, or for half as many where a choice to stop makes `f` kinked.
+const MOST_INTERPOLATED: usize = 6;
+
+/// The mirrored pairs of draws that take their place.
+const PAIRS: usize = 4;
 
 /// The knots for one distribution, with the mean of each knot's basis function as its weight.
 struct Knots {
@@ -94,8 +103,39 @@ impl<'a> Variate<'a> {
         self.value_function
     }
 
-    /// One row: the variate for one step.
-    pub fn at(&self, step: usize, states: &Block, controls: &Block, laws: &[Laws], draws: &Block) -> Block {
+    /// One row: the variate for one step, by the cheaper means.
+    pub fn at(
+        &self,
+        step: usize,
+        states: &Block,
+        controls: &Block,
+        laws: &[Laws],
+        draws: &Block,
+        rng: &mut Stream,
+    ) -> Block {
+        if laws.len() <= MOST_INTERPOLATED >> usize::from(self.problem.spec().stopping) {
+            return self.interpolated(step, states, controls, laws, draws);
+        }
+
+        let mut total = self.worth(step, states, controls, draws);
+        let actual = total.clone();
+        let mut add =
+            |draws: &Block| total.view_mut().scaled_add(1.0, &self.worth(step, states, controls, draws).view());
+        add(&Laws::mirror(laws, draws, rng));
+        for _ in 1..PAIRS {
+            let fresh = Laws::draw(laws, states.lanes(), rng);
+            add(&Laws::mirror(laws, &fresh, rng));
+            add(&fresh);
+        }
+        for (total, actual) in total.as_mut_slice().iter_mut().zip(actual.as_slice()) {
+            // Whether all are finite does not depend on which draw is the actual one, so this adds no bias.
+            *total = if total.is_finite() { actual - *total / (2 * PAIRS) as f64 } else { 0.0 };
+        }
+        total
+    }
+
+    /// One row: the variate by knots, which depends on nothing but the draws.
+    pub fn interpolated(&self, step: usize, states: &Block, controls: &Block, laws: &[Laws], draws: &Block) -> Block {
         let lanes = states.lanes();
         let own = |(laws, fixed): (&Laws, &Vec<Knots>)| {
             laws.distinct()
@@ -137,13 +177,16 @@ impl<'a> Variate<'a> {
     }
 
     fn worth(&self, step: usize, states: &Block, controls: &Block, draws: &Block) -> Block {
-        let mut moved = self.problem.transition(step, states, controls, draws);
-        let later = self.value_function.value(step + 1, &moved.next);
-        for ((worth, &discount), later) in
-            moved.payoff.row_mut(0).iter_mut().zip(moved.discount.row(0)).zip(later.row(0))
-        {
-            *worth += if discount == 0.0 { 0.0 } else { discount * later };
-        }
-        moved.payoff
+        worth(self.value_function, step, &self.problem.transition(step, states, controls, draws))
     }
+}
+
+/// One row: a step's payoff plus the discounted value of where it leads.
+pub(crate) fn worth(value_function: &dyn ValueFunction, step: usize, moved: &Transition) -> Block {
+    let mut worths = value_function.value(step + 1, &moved.next);
+    for ((worth, &discount), payoff) in worths.row_mut(0).iter_mut().zip(moved.discount.row(0)).zip(moved.payoff.row(0))
+    {
+        *worth = payoff + if discount == 0.0 { 0.0 } else { discount * *worth };
+    }
+    worths
 }

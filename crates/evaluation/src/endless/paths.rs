@@ -46,7 +46,8 @@ pub(crate) fn simulate(
             return Err(trouble.fault(problem, 0, &states.lane(lane), &controls.lane(lane), &draws.lane(lane)).into());
         }
         let share = if average { f64::from(step >= SKIPPED) / AVERAGED as f64 } else { 1.0 };
-        let noise = variate.filter(|_| share > 0.0).map(|variate| variate.at(0, &states, &controls, &laws, &draws));
+        let noise =
+            variate.filter(|_| share > 0.0).map(|variate| variate.interpolated(0, &states, &controls, &laws, &draws));
         let (later, mut going) = (finite_values(function, &moved.transition.next), Vec::new());
         for (lane, &path) in paths.iter().enumerate() {
             let (payoff, discount) = (moved.transition.payoff.row(0)[lane], moved.transition.discount.row(0)[lane]);
