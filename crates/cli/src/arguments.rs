@@ -42,6 +42,8 @@ pub enum Command {
     Solve(SolveRequest),
     /// Say what a model means and which methods fit it, without solving
     Check(ModelRequest),
+    /// Solve a model by every method that fits, with 60 seconds for each unless a limit is given
+    Compare(SolveRequest),
     /// Solve a mean-field model, and run its policy on finite crowds
     Crowd(CrowdRequest),
     /// List the built-in models, or print one to start from
@@ -100,6 +102,11 @@ pub struct QuantizeRequest {
 }
 
 impl ModelRequest {
+    /// Whether `--method` was given.
+    pub fn names_method(&self) -> bool {
+        self.method.is_some()
+    }
+
     /// The model, and its `[solver]` table as the arguments change it.
     pub fn open(&self, seed: u64) -> Result<(ModelFile, Settings), Error> {
         let overrides = self.overrides.iter().map(|text| text.parse()).collect::<Result<Vec<Override>, _>>()?;

@@ -2,26 +2,31 @@
 
 use std::sync::Arc;
 
-use retrograde::Problem;
-use retrograde::core_types::{Model, Objective, readable};
+use retrograde::core_types::{Model, Objective, Structure, readable};
 use retrograde::expr::{Expr, Shape};
+use retrograde::{Assessment, ModelFile, Problem, Settings};
 use serde_json::{Map, Value, json};
 
 use crate::arguments::ModelRequest;
 use crate::derived;
 use crate::outcome::{Failure, Report, aligned};
 
-pub fn run(request: &ModelRequest, seed: u64) -> Result<Report, Failure> {
-    let (file, settings) = request.open(seed)?;
+/// Which methods fit a model, and how its states move if it is a decision problem.
+pub fn assess(file: &ModelFile, settings: &Settings) -> Result<(Vec<Assessment>, Option<Structure>), Failure> {
     let (verdicts, structure) = if file.bsde().is_some() {
-        (retrograde::assess(&file.compile_bsde()?, &settings), None)
+        (retrograde::assess(&file.compile_bsde()?, settings), None)
     } else if file.plant().is_some() {
-        (retrograde::assess(&file.compile_plant()?, &settings), None)
+        (retrograde::assess(&file.compile_plant()?, settings), None)
     } else {
         let problem: Arc<dyn Problem> = Arc::new(file.compile()?);
-        (retrograde::assess(&problem, &settings), problem.graph().map(|graph| graph.structure()))
+        (retrograde::assess(&problem, settings), problem.graph().map(|graph| graph.structure()))
     };
-    let verdicts = verdicts.map_err(|error| Failure::of_solve(error, &file))?;
+    Ok((verdicts.map_err(|error| Failure::of_solve(error, file))?, structure))
+}
+
+pub fn run(request: &ModelRequest, seed: u64) -> Result<Report, Failure> {
+    let (file, settings) = request.open(seed)?;
+    let (verdicts, structure) = assess(&file, &settings)?;
     let embedding = file.embedding();
     let model = embedding.map_or(file.model(), |embedding| &embedding.mean_field().particle);
     let kind = if model.stopping.is_some() { "stopping" } else { "control" };

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod check;
+mod compare;
 mod crowd;
 mod derived;
 mod models;
@@ -36,6 +37,7 @@ fn run(arguments: &Arguments, started: Instant) -> Result<Report, Failure> {
     match &arguments.command {
         Command::Solve(request) => solve::run(request, arguments.seed, started),
         Command::Check(request) => check::run(request, arguments.seed),
+        Command::Compare(request) => compare::run(request, arguments.seed),
         Command::Crowd(request) => crowd::run(request, arguments.seed, started),
         Command::Models { name } => models::run(name.as_deref()),
         Command::Quantize(request) => quantize::run(request, arguments.seed),

@@ -68,6 +68,10 @@ impl Failure {
         }
     }
 
+    pub fn message(&self) -> &str {
+        self.error.message()
+    }
+
     pub fn print(self) -> ExitCode {
         let in_colour =
             std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|set| set.is_empty());

@@ -18,6 +18,11 @@ const INTERRUPTED_STATUS: i32 = 130;
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
+/// Whether Ctrl-C has been pressed.
+pub fn was_interrupted() -> bool {
+    INTERRUPTED.load(Ordering::Relaxed)
+}
+
 /// Shows a solve on the terminal, and stops it at the first Ctrl-C.
 pub struct Console {
     /// When to start drawing, if there is a terminal.
@@ -65,7 +70,7 @@ impl Observer for Console {
     }
 
     fn cancelled(&self) -> bool {
-        INTERRUPTED.load(Ordering::Relaxed)
+        was_interrupted()
     }
 }
 

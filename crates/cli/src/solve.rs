@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use retrograde::core_types::readable;
-use retrograde::{Answer, Bound, BsdeAnswer, Ending, Solution};
+use retrograde::{Answer, Bound, BsdeAnswer, Ending, ModelFile, Settings, Solution};
 use serde_json::{Value, json};
 
 use crate::arguments::SolveRequest;
@@ -13,14 +13,24 @@ use crate::progress::Console;
 
 pub fn run(request: &SolveRequest, seed: u64, started: Instant) -> Result<Report, Failure> {
     let (file, settings) = request.open(seed, started)?;
+    report(request, &file, &settings, started)
+}
+
+/// Solves a model that is already open.
+pub fn report(
+    request: &SolveRequest,
+    file: &ModelFile,
+    settings: &Settings,
+    started: Instant,
+) -> Result<Report, Failure> {
     let solved = if file.bsde().is_some() {
-        retrograde::solve(file.compile_bsde()?, &settings, &Console::start()).map(summarised)
+        retrograde::solve(file.compile_bsde()?, settings, &Console::start()).map(summarised)
     } else if file.plant().is_some() {
-        retrograde::solve(file.compile_plant()?, &settings, &Console::start()).map(summarised)
+        retrograde::solve(file.compile_plant()?, settings, &Console::start()).map(summarised)
     } else {
-        retrograde::solve(Arc::new(file.compile()?), &settings, &Console::start()).map(summarised)
+        retrograde::solve(Arc::new(file.compile()?), settings, &Console::start()).map(summarised)
     };
-    let Solution { method, reason, answer, .. } = solved.map_err(|error| Failure::of_solve(error, &file))?;
+    let Solution { method, reason, answer, .. } = solved.map_err(|error| Failure::of_solve(error, file))?;
     let seconds = started.elapsed().as_secs_f64();
 
     let mut rows = vec![("value", with_error(answer.value, answer.value_error))];
@@ -39,7 +49,7 @@ pub fn run(request: &SolveRequest, seed: u64, started: Instant) -> Result<Report
         "bound_stderr": null,
         "method": method,
         "backend": request.backend,
-        "seed": seed,
+        "seed": settings.seed,
         "seconds": seconds,
         "tolerance": answer.tolerance,
         "paths": answer.paths,
@@ -112,7 +122,7 @@ fn keyword(ending: Ending) -> &'static str {
     }
 }
 
-fn two_digits(number: f64) -> String {
+pub fn two_digits(number: f64) -> String {
     readable(format!("{number:.1e}").parse().unwrap_or(number))
 }
 

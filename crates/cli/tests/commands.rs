@@ -60,13 +60,27 @@ fn solve_finds_a_known_value() {
     assert_near(&answer["value"], 89.0 / 128.0, 0.002);
     assert_near(&answer["policy_value"], 89.0 / 128.0, 0.004);
     assert!(answer["value_error"].as_f64().unwrap() <= answer["tolerance"].as_f64().unwrap());
-    for (key, expected) in
-        [("seed", json!(7)), ("backend", json!("cpu")), ("bound", Value::Null), ("ending", json!("met"))]
-    {
+    assert_near(&answer["bound"], 89.0 / 128.0, 0.004);
+    assert_eq!(result(OFFERS, "solve model.toml --option bound=false").get("bound"), Some(&Value::Null));
+    for (key, expected) in [("seed", json!(7)), ("backend", json!("cpu")), ("ending", json!("met"))] {
         assert_eq!(answer.get(key), Some(&expected));
     }
     let output = run(OFFERS, "solve model.toml");
     assert!(text(&output.stdout).starts_with("value   0.69"), "{}", text(&output.stdout));
+}
+
+#[test]
+fn compare_runs_every_method_that_fits_with_its_own_options() {
+    let model = format!("{OFFERS}solver = {{ method = \"qknn\", degree = 3 }}");
+    let report = result(&model, "compare model.toml --tolerance 0.01");
+    for method in ["qknn", "regress-now", "regress-later"] {
+        let found = report["results"].as_array().unwrap().iter().find(|result| result["method"] == method).unwrap();
+        assert_near(&found["value"], 89.0 / 128.0, 0.01);
+    }
+    let table = run(OFFERS, "compare model.toml --tolerance 0.01 --method regress-now");
+    let words: Vec<_> = text(&table.stdout).lines().map(|line| line.split(' ').next().unwrap()).collect();
+    assert_eq!(words, ["method", "regress-now"]);
+    assert_eq!(run(OFFERS, "compare model.toml --option degre=3").status.code(), Some(2));
 }
 
 #[test]

@@ -37,6 +37,7 @@ pub use retrograde_mkv_embedding as mkv_embedding;
 pub use retrograde_model_file::{self as model_file, ModelFile, Override};
 pub use retrograde_numerics as numerics;
 pub use retrograde_quantization as quantization;
+pub use retrograde_regression as regression;
 pub use retrograde_tabular as tabular;
 pub use retrograde_td_learning as td_learning;
 pub use solvable::Solvable;

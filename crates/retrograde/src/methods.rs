@@ -6,6 +6,7 @@ use retrograde_bsde::BackwardGrid;
 use retrograde_core_types::{BsdeFit, BsdeProblem, Fit, Plant, PlantFit, Problem, SolveError, Solver};
 use retrograde_expr::nearest_name;
 use retrograde_quantization::Qknn;
+use retrograde_regression::{Regression, Scheme};
 use retrograde_tabular::Method::{PolicyIteration, ValueIteration};
 use retrograde_td_learning::{QLearning, TdPolicyIteration};
 
@@ -35,6 +36,22 @@ pub(crate) const METHODS: &[Method] = &[
             Ok(Box::new(qknn))
         },
     },
+    Method {
+        name: "regress-now",
+        options: &Regression::OPTIONS,
+        make: |options| Ok(Box::new(Regression::from_options(Scheme::Now, options)?)),
+    },
+    // These two suit few states that controls move, so a method for many goes before them.
+    Method {
+        name: "regress-later",
+        options: &Regression::OPTIONS,
+        make: |options| Ok(Box::new(Regression::from_options(Scheme::Later, options)?)),
+    },
+    Method {
+        name: "control-randomization",
+        options: &Regression::OPTIONS,
+        make: |options| Ok(Box::new(Regression::from_options(Scheme::Randomized, options)?)),
+    },
     Method { name: "policy-iteration", options: &TABULAR_OPTIONS, make: |options| tabular(PolicyIteration, options) },
     // Keep this after every method for a fixed number of steps: it cannot tell at once whether the states are too many.
     Method { name: "value-iteration", options: &TABULAR_OPTIONS, make: |options| tabular(ValueIteration, options) },
@@ -46,11 +63,32 @@ pub(crate) const PLANT_METHODS: &[Method<Plant, PlantFit>] =
     &[Method { name: "q-learning", options: &QLearning::OPTIONS, make: q_learning }];
 
 /// For BSDEs, in order of preference.
-pub(crate) const BSDE_METHODS: &[Method<BsdeProblem, BsdeFit>] = &[Method {
-    name: "backward-grid",
-    options: &BackwardGrid::OPTIONS,
-    make: |options| Ok(Box::new(BackwardGrid::from_options(options)?)),
-}];
+pub(crate) const BSDE_METHODS: &[Method<BsdeProblem, BsdeFit>] = &[
+    Method {
+        name: "backward-grid",
+        options: &BackwardGrid::OPTIONS,
+        make: |options| Ok(Box::new(BackwardGrid::from_options(options)?)),
+    },
+    Method {
+        name: "regress-now",
+        options: &Regression::OPTIONS,
+        make: |options| Ok(Box::new(Regression::from_options(Scheme::Now, options)?)),
+    },
+];
+
+impl Settings {
+    /// The same settings for one method, without the options that it does not take.
+    pub fn for_method(&self, name: &str) -> Self {
+        fn options<P: ?Sized, F>(methods: &[Method<P, F>], name: &str) -> Vec<&'static str> {
+            methods.iter().filter(|method| method.name == name).flat_map(|method| method.options).copied().collect()
+        }
+        let known =
+            [options(METHODS, name), options(BSDE_METHODS, name), options(PLANT_METHODS, name), vec!["bound"]].concat();
+        let mut settings = Self { method: Some(name.into()), ..self.clone() };
+        settings.options.retain(|option, _| known.contains(&option.as_str()));
+        settings
+    }
+}
 
 fn unknown(what: &str, name: &str, known: &[&str]) -> SolveError {
     let help = match nearest_name(name, known.iter().copied()) {
@@ -106,8 +144,9 @@ pub(crate) fn choose<P: ?Sized, F>(
     problem: &Arc<P>,
     settings: &Settings,
 ) -> Result<(Boxed<P, F>, String), SolveError> {
-    let mut reasons = Vec::new();
-    for solver in solvers(methods, settings)? {
+    let (mut reasons, mut solvers) = (Vec::new(), solvers(methods, settings)?);
+    solvers.sort_by_cached_key(|solver| !solver.excels(problem));
+    for solver in solvers {
         match solver.assess(problem) {
             Err(SolveError::Unsuited(reason)) => reasons.push(format!("{}: {reason}", solver.name())),
             fits => return fits.map(|reason| (solver, reason)),

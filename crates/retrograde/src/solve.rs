@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use retrograde_core_types::{Observer, SolveError, Watch};
-use retrograde_evaluation::{Answer, Tolerance};
+use retrograde_evaluation::{Answer, Bounding, Tolerance};
 
 use crate::{Assessment, Solvable};
 
@@ -32,6 +32,22 @@ impl Default for Settings {
             time_limit: Duration::from_secs(300),
             seed: 0,
         }
+    }
+}
+
+impl Settings {
+    /// Takes out the option `bound`, which belongs to no one method.
+    pub(crate) fn without_bound(&self) -> Result<(Self, Bounding), SolveError> {
+        let mut settings = self.clone();
+        let bounding = match settings.options.remove("bound").as_deref() {
+            None => Bounding::WhereCheap,
+            Some("true") => Bounding::Always,
+            Some("false") => Bounding::Never,
+            Some(other) => {
+                return Err(SolveError::Settings(format!("the option `bound` is true or false, not `{other}`")));
+            }
+        };
+        Ok((settings, bounding))
     }
 }
 

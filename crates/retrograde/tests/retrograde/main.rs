@@ -1,10 +1,13 @@
 //! Tests that cross layers.
 
+mod bounds;
 mod common;
 mod examples;
 mod laws;
 mod layers;
 mod qknn;
 mod random_models;
+mod regression;
 mod runs;
 mod simulator;
+mod stopping;

@@ -1,0 +1,130 @@
+//! When to stop: where stopping pays more than the fitted value of going on.
+
+use std::sync::Arc;
+
+use retrograde_core_types::{Block, Features, Laws, Policy, Problem, SolveError, Stream, Transition, ValueFunction};
+use retrograde_expr::substitute;
+
+use crate::Fitted;
+use crate::paths::Forward;
+
+/// A stopping problem, in rewards: payoffs with the sign that makes more better.
+pub(super) struct Contract {
+    pub problem: Arc<dyn Problem>,
+    pub features: Features,
+    pub steps: usize,
+    pub sign: f64,
+    /// The payoff for stopping, compiled apart from the rest of the step.
+    exit: Option<Features>,
+}
+
+impl Contract {
+    pub fn new(problem: Arc<dyn Problem>, features: Features) -> Result<Self, SolveError> {
+        let exit = problem.graph().map(|graph| {
+            Features::given(
+                graph,
+                substitute(std::slice::from_ref(&graph.exit), &[(graph.controls[0].clone(), 1.0.into())]),
+            )
+        });
+        let (steps, sign) = (problem.spec().steps().unwrap_or(0), problem.spec().objective.sign());
+        Ok(Self { exit: exit.transpose()?, problem, features, steps, sign })
+    }
+
+    /// One row: the reward for stopping, or minus infinity where that is not allowed.
+    pub fn stop(&self, step: usize, states: &Block) -> Block {
+        let (spec, stop) = (self.problem.spec(), Block::filled(1, states.lanes(), 1.0));
+        let mut rewards = match &self.exit {
+            Some(exit) => exit.at(step, states),
+            None => {
+                self.problem
+                    .transition(step, states, &stop, &Block::filled(spec.sources.len(), states.lanes(), 0.0))
+                    .payoff
+            }
+        };
+        rewards.as_mut_slice().iter_mut().for_each(|reward| *reward *= self.sign);
+        let excess = self.problem.limits(step, states, &stop);
+        for (row, limit) in spec.limits.iter().enumerate() {
+            for (reward, &excess) in rewards.as_mut_slice().iter_mut().zip(excess.row(row)) {
+                *reward = if excess <= limit.tolerance { *reward } else { f64::NEG_INFINITY };
+            }
+        }
+        rewards
+    }
+
+    /// The laws of the noise for paths that go on.
+    pub fn laws(&self, step: usize, states: &Block) -> Vec<Laws> {
+        let arguments = self.problem.law_arguments(step, states, &Block::filled(1, states.lanes(), 0.0));
+        Laws::resolve(&self.problem.spec().sources, &arguments)
+    }
+
+    /// The step of paths that go on.
+    pub fn go_on(&self, step: usize, states: &Block, draws: &Block) -> Transition {
+        self.problem.transition(step, states, &Block::filled(1, states.lanes(), 0.0), draws)
+    }
+}
+
+impl Forward for Contract {
+    fn initial(&self, lanes: usize) -> Block {
+        self.problem.spec().initial(lanes)
+    }
+
+    fn next(&self, step: usize, states: &Block, rng: &mut Stream) -> Block {
+        self.go_on(step, states, &Laws::draw(&self.laws(step, states), states.lanes(), rng)).next
+    }
+}
+
+/// The reward for going on from one step.
+pub(super) struct Continuation {
+    pub fitted: Fitted,
+    /// The least that stopping or going on was seen to bring. A fit that dips below it would stop for nothing.
+    pub floor: f64,
+}
+
+impl Continuation {
+    pub fn at(&self, features: &Block) -> Block {
+        let mut rewards = self.fitted.at(features);
+        rewards.as_mut_slice().iter_mut().for_each(|reward| *reward = reward.max(self.floor));
+        rewards
+    }
+}
+
+/// The policy and the value function from some step on.
+pub(super) struct Rule {
+    pub contract: Arc<Contract>,
+    /// From the last step back.
+    pub continuations: Vec<Continuation>,
+}
+
+impl Rule {
+    pub fn continuation(&self, step: usize) -> &Continuation {
+        &self.continuations[self.contract.steps - 1 - step]
+    }
+
+    /// The most basis functions at any step.
+    pub fn size(&self) -> usize {
+        self.continuations.iter().map(|continuation| continuation.fitted.size()).max().unwrap_or(0)
+    }
+
+    /// The reward for stopping, with each entry replaced by `choose` of it and the reward for going on.
+    fn compare(&self, step: usize, states: &Block, choose: impl Fn(f64, f64) -> f64) -> Block {
+        let go_on = self.continuation(step).at(&self.contract.features.at(step, states));
+        let mut stop = self.contract.stop(step, states);
+        stop.as_mut_slice().iter_mut().zip(go_on.as_slice()).for_each(|(stop, &go_on)| *stop = choose(*stop, go_on));
+        stop
+    }
+}
+
+impl Policy for Rule {
+    fn decide(&self, step: usize, states: &Block) -> Block {
+        self.compare(step, states, |stop, go_on| f64::from(stop > go_on))
+    }
+}
+
+impl ValueFunction for Rule {
+    fn value(&self, step: usize, states: &Block) -> Block {
+        if step == self.contract.steps {
+            return self.contract.problem.terminal(states);
+        }
+        self.compare(step, states, |stop, go_on| self.contract.sign * if go_on > stop { go_on } else { stop })
+    }
+}
