@@ -225,3 +225,37 @@ fn a_closed_pipe_is_not_an_error() {
     let output = command(&folder(""), "models").stdout(writer).output().unwrap();
     assert_eq!((output.status.code(), text(&output.stderr)), (Some(0), ""));
 }
+
+/// Pays the spread about the crowd's mean, which is 1 after a step, less one particle's share in a finite crowd.
+const SWARM: &str = r#"
+kind = "mean-field"
+objective = "minimize"
+steps = 1
+noise.own.law = "normal(0, 1)"
+noise.shared = { law = "normal(0, 1)", common = true }
+state.x = { initial = 0, next = "x + push + own + shared" }
+control.push.range = [-1, 1]
+payoff = { running = "(push - 0.5)^2", terminal = "(x - E(x))^2" }
+"#;
+
+#[test]
+fn check_prints_the_derived_system() {
+    let output = run("", "check systemic-risk");
+    assert!(text(&output.stdout).contains("next = mean(reserve) + 0.05*mean(reserve)*common_shock"));
+    let found = result("", "check systemic-risk");
+    assert_eq!(found["kind"], "mean-field");
+    assert_eq!(found["derived"]["states"], json!(["mean(reserve)", "sd(reserve)"]));
+    assert_eq!(found["derived"]["system"][1]["name"], "var(reserve)");
+}
+
+#[test]
+fn crowd_shows_the_effect_of_its_size() {
+    let found = result(SWARM, "crowd model.toml --particles 2,100");
+    assert_near(&found["value"], 1.0, 0.002);
+    for (crowd, expected) in found["crowds"].as_array().unwrap().iter().zip([0.5, 0.99]) {
+        assert_near(&crowd["value"], expected, 4.0 * crowd["stderr"].as_f64().unwrap());
+    }
+    assert_eq!(found["crowds"][1]["particles"], 100);
+    assert_eq!(run(SWARM, "crowd model.toml --particles 0").status.code(), Some(2));
+    assert_eq!(run(OFFERS, "crowd model.toml").status.code(), Some(2));
+}

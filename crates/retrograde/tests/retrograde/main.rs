@@ -5,6 +5,7 @@ mod common;
 mod examples;
 mod laws;
 mod layers;
+mod mean_field;
 mod qknn;
 mod random_models;
 mod regression;
