@@ -12,7 +12,7 @@ pub struct Sample {
     pub value: f64,
 }
 
-/// A bracket that closes in on a local maximum by parabolas, with golden sections as the safeguard.
+/// A bracket that closes in on a local maximum by parabolas, or by chords at a kink, with golden sections as the safeguard.
 ///
 /// It stops on the value rather than the place: when little more than `tolerance` can still be gained.
 ///
@@ -30,6 +30,8 @@ pub struct Sample {
 pub struct Brent {
     left: Sample,
     right: Sample,
+    /// The ends that `left` and `right` took over from; at first, not numbers.
+    outer: [Sample; 2],
     /// The three best samples, best first.
     top: [Sample; 3],
     /// The lengths of the last step and of the one before it.
@@ -51,7 +53,8 @@ impl Brent {
         let top = if left.value > right.value { [best, left, right] } else { [best, right, left] };
         let (width, corner) = (right.at - left.at, left.at == best.at || right.at == best.at);
         let (moves, flattest) = ([width; 2], f64::INFINITY);
-        Self { left, right, top, moves, tolerance, resolution, forecast: None, flattest, corner, steps: 0 }
+        let outer = [Sample { at: f64::NAN, value: f64::NAN }; 2];
+        Self { left, right, outer, top, moves, tolerance, resolution, forecast: None, flattest, corner, steps: 0 }
     }
 
     /// Says that the best sample may sit on a kink, which two short steps then confirm.
@@ -82,12 +85,23 @@ impl Brent {
         if drop_left * above < self.tolerance * below && drop_right * below < self.tolerance * above {
             return None;
         }
+        let apex = self.apex();
+        if apex.is_some_and(|apex| apex.value - best.value < self.tolerance) {
+            return None;
+        }
         let wider = if above > below { above } else { -below };
         let [_, second, third] = self.top;
         let slope = (second.value - best.value) / (second.at - best.at);
         let bend = ((third.value - best.value) / (third.at - best.at) - slope) / (third.at - second.at);
         let mut step = 0.5 * (second.at - best.at - slope / bend);
-        if bend < 0.0 && step.abs() < 0.5 * self.moves[1] && step > room - below && step < above - room {
+        let fits = |step: f64| step > room - below && step < above - room;
+        // Parabolas bend ever more sharply as they close in on a kink.
+        let kink = apex.map(|apex| apex.at - best.at).filter(|&step| fits(step) && step.abs() > self.resolution);
+        if let Some(to_kink) =
+            kink.filter(|step| !(0.0..2.0 * self.flattest).contains(&-bend) && step.abs() < 0.7 * self.moves[1])
+        {
+            (step, self.moves) = (to_kink, [to_kink.abs(), self.moves[0]]);
+        } else if bend < 0.0 && step.abs() < 0.5 * self.moves[1] && fits(step) {
             // A step too short to tell from rounding would prove nothing about the parabola.
             let least = self.resolution.max((0.1 * self.tolerance / -bend).sqrt().min(0.1 * wider.abs()));
             if step.abs() < least {
@@ -100,6 +114,35 @@ impl Brent {
             self.moves = [step.abs(), wider.abs()];
         }
         Some(best.at + step)
+    }
+
+    /// The highest point that a concave function through the samples can reach, where chords on either side meet.
+    /// `None` unless there are two samples on each side, and they look concave.
+    #[inline]
+    fn apex(&self) -> Option<Sample> {
+        let ([before, after], best) = (self.outer, self.top[0]);
+        if before.at.is_nan() || after.at.is_nan() {
+            return None;
+        }
+        let slope = |a: Sample, b: Sample| (b.value - a.value) / (b.at - a.at);
+        let slopes =
+            [slope(before, self.left), slope(self.left, best), slope(best, self.right), slope(self.right, after)];
+        let meeting = |a: Sample, b: Sample, [first, middle, last]: [f64; 3]| {
+            let way = (b.at - a.at) * (middle - last) / (first - last);
+            Sample { at: a.at + way, value: a.value + first * way }
+        };
+        let left = meeting(self.left, best, [slopes[0], slopes[1], slopes[2]]);
+        let right = meeting(best, self.right, [slopes[1], slopes[2], slopes[3]]);
+        let concave = slopes.windows(2).all(|pair| pair[1] - pair[0] <= 1e-6 * (slopes[1] - slopes[2]));
+        concave.then_some(if left.value > right.value { left } else { right })
+    }
+
+    /// Makes `end` the left or the right end of the bracket.
+    fn close_in(&mut self, end: Sample, is_right: bool) {
+        let old = std::mem::replace(if is_right { &mut self.right } else { &mut self.left }, end);
+        if old.at != end.at {
+            self.outer[usize::from(is_right)] = old;
+        }
     }
 
     /// Takes the sample at the place last proposed.
@@ -117,12 +160,12 @@ impl Brent {
             }
         }
         if sample.value > best.value {
-            *(if sample.at > best.at { &mut self.left } else { &mut self.right }) = best;
+            self.close_in(best, sample.at < best.at);
             let kept = if self.top[1].at == best.at { self.top[2] } else { self.top[1] };
             self.top = [sample, best, kept];
             self.corner = false;
         } else {
-            *(if sample.at > best.at { &mut self.right } else { &mut self.left }) = sample;
+            self.close_in(sample, sample.at > best.at);
             if sample.value >= self.top[1].value {
                 self.top = [best, sample, self.top[1]];
             } else if sample.value >= self.top[2].value {
@@ -164,7 +207,8 @@ mod tests {
             let peak = 0.004 * f64::from(index);
             let kink = |x: f64| (3.0 * (x - peak)).min(2.0 * (peak - x));
             let smooth = |x: f64| 1.0 + 3.0 * (x - peak) - (3.0 * (x - peak)).exp();
-            assert!(climb(kink, [0.0, 0.0, 2.0]).0.value > -1e-8, "{peak}");
+            let (top, steps) = climb(kink, [0.0, 0.0, 2.0]);
+            assert!(top.value > -1e-8 && steps <= 14, "{peak}: {top:?} after {steps} steps");
             assert!(climb(smooth, [-1.0, 0.2, 1.0]).0.value > -1e-8, "{peak}");
         }
     }

@@ -5,12 +5,36 @@ use crate::{Block, Graph, Problem, Source, Spec, StateKind};
 
 /// A state with more values than this at a step counts as continuous from then on.
 const MOST_VALUES: usize = 4000;
+const MOST_LANDMARKS: usize = 100;
 const MOST_COMBINATIONS: usize = 100_000;
 
 type Values = Option<Vec<f64>>;
 
 /// By step and state, a list that holds every value that can be reached. Limits other than ranges are ignored.
 pub(super) fn reachable_values(problem: &dyn Problem) -> Vec<Vec<Values>> {
+    walk(problem, false)
+}
+
+/// For each state that a range of controls moves, the values that the ends of the range and zero lead to, if few.
+/// A store that is run flat out or not at all stays on them, and its value has its kinks there.
+pub(super) fn landmarks(problem: &dyn Problem) -> Vec<Values> {
+    let spec = problem.spec();
+    let has_range = spec.controls.iter().any(|control| control.range.is_some() && !control.integer);
+    let by_step = if has_range { walk(problem, true) } else { Vec::new() };
+    let pooled = |state: usize| {
+        let mut all = Vec::new();
+        for values in &by_step {
+            all.extend_from_slice(values[state].as_ref()?);
+            all = distinct(all, [f64::NEG_INFINITY, f64::INFINITY]);
+        }
+        Some(all).filter(|all| spec.states[state].kind == StateKind::Real && (3..=MOST_LANDMARKS).contains(&all.len()))
+    };
+    (0..spec.states.len()).map(pooled).collect()
+}
+
+/// With `corners`, a range of real controls counts as its ends and zero, and moves stop at the states' ranges.
+fn walk(problem: &dyn Problem, corners: bool) -> Vec<Vec<Values>> {
+    let most = if corners { MOST_LANDMARKS } else { MOST_VALUES };
     let (spec, Some(graph)) = (problem.spec(), problem.graph()) else { return Vec::new() };
     let inputs: Vec<_> = (0..spec.states.len()).map(|state| inputs(graph, spec, state)).collect();
     let outcomes: Vec<_> = spec.sources.iter().map(outcomes).collect();
@@ -22,8 +46,10 @@ pub(super) fn reachable_values(problem: &dyn Problem) -> Vec<Vec<Values>> {
             StateKind::Integer => whole_numbers(ranges[state]),
             StateKind::Real if graph.next[state].op().is_condition() => Some(vec![0.0, 1.0]),
             StateKind::Real => {
-                let values = successors(problem, step, state, &inputs[state], &by_step[step], &outcomes)?;
-                Some(distinct(values, ranges[state])).filter(|values| (1..=MOST_VALUES).contains(&values.len()))
+                let mut values = successors(problem, step, state, &inputs[state], &by_step[step], &outcomes, corners)?;
+                let [lo, hi] = ranges[state];
+                values.iter_mut().filter(|_| corners).for_each(|value| *value = value.max(lo).min(hi));
+                Some(distinct(values, [lo, hi])).filter(|values| (1..=most).contains(&values.len()))
             }
         };
         by_step.push((0..spec.states.len()).map(next).collect());
@@ -64,8 +90,10 @@ fn successors(
     inputs: &Inputs,
     known: &[Values],
     outcomes: &[Values],
+    corners: bool,
 ) -> Values {
     let spec = problem.spec();
+    inputs.states.iter().try_for_each(|&input| known[input].as_ref().map(drop))?;
     let (controls, sources) = (spec.states.len(), spec.states.len() + spec.controls.len());
     let mut points =
         Block::stacked(&[&spec.initial(1), &Block::filled(spec.controls.len() + spec.sources.len(), 1, 0.0)]);
@@ -80,6 +108,7 @@ fn successors(
             let ranged = match control.range {
                 None => Vec::new(),
                 Some(_) if control.integer => whole_numbers([at(0), at(1)])?,
+                Some(_) if corners && (at(1) - at(0)).is_finite() => vec![at(0), 0f64.max(at(0)).min(at(1)), at(1)],
                 Some(_) => return None,
             };
             Some(ranged.into_iter().chain((2..control.domain_rows()).map(at)).collect())

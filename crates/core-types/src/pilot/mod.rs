@@ -18,6 +18,7 @@ use self::swarm::Swarm;
 use crate::{Block, Policy, Problem, Purpose, Search, SolveError, Stages, StateKind, Watch, stream};
 
 const PARTICLES: usize = 512;
+const SHORT_HORIZON: usize = 200;
 
 /// What is known of a problem before it is solved.
 pub struct Pilot {
@@ -27,6 +28,8 @@ pub struct Pilot {
     pub scales: Vec<f64>,
     /// Where admissible controls can lead.
     pub reach: Region,
+    /// For each state, the few values that it keeps to if every control is at an end of its range or at zero.
+    pub landmarks: Vec<Option<Vec<f64>>>,
     seed: u64,
 }
 
@@ -35,8 +38,10 @@ impl Pilot {
     pub fn explore(stages: Stages, seed: u64, watch: &Watch) -> Result<Self, SolveError> {
         let problem = stages.problem().clone();
         let scales = scales::of_controls(problem.as_ref(), seed);
-        let mut pilot = Self { stages: Arc::new(stages), scales, reach: Region::default(), seed };
+        let mut pilot =
+            Self { stages: Arc::new(stages), scales, reach: Region::default(), landmarks: Vec::new(), seed };
         let finite = finite::reachable_values(problem.as_ref());
+        pilot.landmarks = finite::landmarks(problem.as_ref());
         let survey = pilot.swarm(PARTICLES, true, 0).roam(None, watch)?;
         pilot.reach = survey.region;
         pilot.reach.add_kinds(problem.as_ref(), &finite);
@@ -70,6 +75,10 @@ impl Pilot {
 
     fn swarm(&self, particles: usize, tails: bool, block: u64) -> Swarm<'_> {
         let rng = stream(self.seed, Purpose::Pilot, block);
+        // Over a long horizon, neighbouring steps make up for one another's gaps.
+        let steps = self.stages.problem().spec().steps().unwrap_or(1);
+        let particles =
+            if tails { particles.min((PARTICLES * SHORT_HORIZON / steps).max(particles / 4)) } else { particles };
         Swarm { stages: &self.stages, search: self.rough_search(), particles, tails, rng }
     }
 }
@@ -82,7 +91,7 @@ pub fn payoff_spread(problem: &Arc<dyn Problem>, policy: &dyn Policy, seed: u64)
 /// A rough mean of that payoff, and its standard deviation.
 pub fn rough_payoff(problem: &Arc<dyn Problem>, policy: &dyn Policy, seed: u64) -> Result<[f64; 2], SolveError> {
     let (stages, scales) = (Arc::new(Stages::plain(problem.clone())), vec![1.0; problem.spec().controls.len()]);
-    let pilot = Pilot { stages, scales, reach: Region::default(), seed };
+    let pilot = Pilot { stages, scales, reach: Region::default(), landmarks: Vec::new(), seed };
     let survey = pilot.swarm(4 * PARTICLES, true, u64::MAX).roam(Some(policy), &Watch::default())?;
     Ok([survey.mean, survey.spread])
 }

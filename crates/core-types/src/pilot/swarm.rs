@@ -79,6 +79,12 @@ impl Swarm<'_> {
             }
             let chosen = self.resample(&marginals, &mut weights);
             (states, crowd) = (states.gather(&chosen), chosen.iter().map(|&lane| crowd[lane]).collect());
+            // Without fresh habits among the copies, a long run of resampling would leave only one.
+            for (particle, pair) in crowd[1..].iter_mut().zip(chosen.windows(2)) {
+                if policy.is_none() && pair[0] == pair[1] && self.rng.random_bool(0.15) {
+                    particle.habit = Habit::draw(&mut self.rng);
+                }
+            }
             let steered = self.decide(policy, step, steps, &states, &mut crowd);
             self.record(step, &states, &steered.controls, &weights, &mut survey);
             let draws = self.draw(step, &states, &steered.controls, &mut weights);

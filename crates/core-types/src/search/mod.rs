@@ -77,14 +77,11 @@ impl Search {
         let controls = Block::scratch(specs.len(), states.lanes());
         let mut front =
             Front { lanes: (0..states.lanes()).collect(), features: stages.prepare(step, states), controls };
-        for control in 0..specs.len() {
+        for (control, spec) in specs.iter().enumerate() {
             let [lo, hi] = run.hull(control, &front.lanes);
             for (lane, value) in front.controls.row_mut(control).iter_mut().enumerate() {
-                *value = if specs[control].range.is_some() {
-                    line::anchor(lo.row(0)[lane], hi.row(0)[lane])
-                } else {
-                    lo.row(0)[lane]
-                };
+                *value =
+                    if spec.range.is_some() { line::anchor(lo.row(0)[lane], hi.row(0)[lane]) } else { lo.row(0)[lane] };
             }
         }
         let mut order: Vec<_> = (0..specs.len()).collect();

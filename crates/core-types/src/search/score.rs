@@ -53,7 +53,7 @@ pub fn discounted(discount: f64, later: f64) -> f64 {
 /// Puts a reward on the scale.
 #[inline(always)]
 pub fn of_reward(reward: f64) -> f64 {
-    if reward >= 10.0 * DEAD_END && reward <= WALL {
+    if (10.0 * DEAD_END..=WALL).contains(&reward) {
         reward
     } else if reward > WALL {
         WALL

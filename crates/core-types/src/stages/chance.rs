@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use retrograde_expr::Expr;
 
-use super::split::{rewritten, variables};
+use super::split::{frontier, rewritten, variables};
 use crate::graph::Program;
 use crate::{Block, Fault, Graph, Laws, Model, Problem, Source};
 
@@ -61,6 +61,7 @@ struct Written {
     arguments: Vec<Vec<Expr>>,
     outputs_program: Program,
     arguments_program: Program,
+    calendar: Program,
 }
 
 impl Chance {
@@ -95,7 +96,9 @@ impl Chance {
         let arguments: Vec<_> = used.iter().map(|&source| arguments[source].clone()).collect();
         let outputs_program = Program::new(&[&coordinates, &draws], &outputs)?;
         let arguments_program = Program::new(&[&coordinates], &arguments.concat())?;
-        let written = Written { coordinates, draws, outputs, arguments, outputs_program, arguments_program };
+        let (roots, varying) = ([outputs.clone(), arguments.concat()].concat(), [&coordinates[..], &draws].concat());
+        let calendar = Program::new(&[], &frontier(&roots, &varying, &[Model::step()]))?;
+        let written = Written { coordinates, draws, outputs, arguments, outputs_program, arguments_program, calendar };
         Ok(Self {
             sources: used.iter().map(|&source| sources[source].clone()).collect(),
             form: Form::Written(Box::new(written)),
@@ -148,14 +151,11 @@ impl Chance {
         Self::written(written.coordinates.clone(), &written.draws, &self.sources, outputs, &written.arguments).ok()
     }
 
-    fn variables(&self) -> Option<(&Written, Vec<Expr>)> {
-        let Form::Written(written) = &self.form else { return None };
-        Some((written, Expr::concat(&[written.outputs.clone(), written.arguments.concat()].concat()).variables()))
-    }
-
     /// Whether it depends on a coordinate of the point.
     pub fn uses_coordinate(&self, coordinate: usize) -> bool {
-        self.variables().is_none_or(|(written, used)| used.contains(&written.coordinates[coordinate]))
+        let Form::Written(written) = &self.form else { return true };
+        let mut roots = written.outputs.iter().chain(written.arguments.iter().flatten());
+        roots.any(|root| root.depends_on(&written.coordinates[coordinate..=coordinate]))
     }
 
     /// Whether it pays nothing and discounts nothing.
@@ -164,16 +164,16 @@ impl Chance {
         matches!(&written.outputs[..], [.., reward, discount] if (reward.as_scalar(), discount.as_scalar()) == (Some(0.0), Some(1.0)))
     }
 
-    /// Whether it depends on the step.
-    pub fn uses_time(&self) -> bool {
-        self.variables().is_none_or(|(_, used)| used.contains(&Model::step()))
+    /// All that it takes from `step`. It is the same function at two steps for which this is the same.
+    pub fn calendar(&self, step: usize) -> Vec<f64> {
+        match &self.form {
+            Form::Written(written) => written.calendar.run(&[step as f64], 1, &[]).lane(0),
+            Form::Plain(_) => vec![step as f64],
+        }
     }
 
-    /// Whether it draws from a source that `other` does too.
-    pub fn shares_noise_with(&self, other: &Self) -> bool {
-        match (&self.form, &other.form) {
-            (Form::Written(a), Form::Written(b)) => a.draws.iter().any(|draw| b.draws.contains(draw)),
-            _ => true,
-        }
+    /// The variables that stand for its [sources](Chance::sources); none for a problem with no graph.
+    pub fn draws(&self) -> &[Expr] {
+        if let Form::Written(written) = &self.form { &written.draws } else { &[] }
     }
 }

@@ -6,30 +6,11 @@ use retrograde_numerics::Grid;
 
 use super::backward::over_points;
 use super::effort::Effort;
+use super::factor::{Group, Label, arranged, groups};
 use super::integrator::Integrator;
-use super::operator::{Operator, flattened};
+use super::operator::flattened;
 use super::policy::Later;
 use super::store::Table;
-
-/// An operator with more entries than this takes more memory than it is worth.
-const MOST_ENTRIES: usize = 8_000_000;
-
-/// Noisy states that share noise or coordinates. Groups are independent, so their expectations are taken in turn.
-struct Group {
-    states: Vec<usize>,
-    coordinates: Vec<usize>,
-    chance: Chance,
-    integrator: Integrator,
-    timeless: bool,
-    operator: Option<Operator>,
-}
-
-/// The name of an array's axis while it turns from next states to post-decision coordinates.
-#[derive(Clone, Copy, PartialEq)]
-enum Label {
-    Next(usize),
-    Post(usize),
-}
 
 pub(super) struct Continuation<'a> {
     stages: &'a Stages,
@@ -102,10 +83,7 @@ impl<'a> Continuation<'a> {
         let shape: Vec<_> = later.grid.axes().iter().map(|axis| axis.size()).collect();
         let mut array = ArrayD::from_shape_vec(IxDyn(&shape), values.to_vec()).ok()?;
         for group in groups {
-            let leading: Vec<_> = group.states.iter().map(|&state| Label::Next(state)).collect();
-            array = arranged(array, &mut labels, &leading);
-            labels.splice(..leading.len(), group.coordinates.iter().map(|&at| Label::Post(at)));
-            array = group.operator(step, grid, later)?.apply(&array);
+            array = group.apply(step, grid, later, array.view(), &mut labels)?;
         }
         let wanted: Vec<_> = (0..post.len()).map(Label::Post).collect();
         for &unused in &wanted {
@@ -115,64 +93,7 @@ impl<'a> Continuation<'a> {
             }
         }
         let shape: Vec<_> = grid.axes().iter().map(|axis| axis.size()).collect();
-        let array = arranged(array, &mut labels, &wanted);
+        let array = arranged(array.view(), &mut labels, &wanted);
         Some(flattened(&array.broadcast(IxDyn(&shape))?).into_owned())
     }
-}
-
-/// Brings the axes named `leading` to the front.
-fn arranged(array: ArrayD<f64>, labels: &mut Vec<Label>, leading: &[Label]) -> ArrayD<f64> {
-    let mut order: Vec<_> = (0..labels.len()).collect();
-    order.sort_by_key(|&axis| leading.iter().position(|label| *label == labels[axis]).unwrap_or(usize::MAX));
-    *labels = order.iter().map(|&axis| labels[axis]).collect();
-    array.permuted_axes(order)
-}
-
-impl Group {
-    fn operator(&mut self, step: usize, post: &Grid, next: &Table) -> Option<&Operator> {
-        let part =
-            |grid: &Grid, axes: &[usize]| Grid::new(axes.iter().map(|&axis| grid.axes()[axis].clone()).collect());
-        let (from, to, beyond) = (part(post, &self.coordinates), part(&next.grid, &self.states), next.beyond());
-        let serves = |known: &Operator| (&known.from, &known.to, known.beyond) == (&from, &to, beyond);
-        if !(self.timeless && self.operator.as_ref().is_some_and(serves)) {
-            self.operator = None;
-            let entries = from.size() * to.size().min(self.integrator.size() << (2 * self.states.len()));
-            // Building one costs about twice what one use of the general path does.
-            let worthwhile = self.states.len() == 1 || post.size() > from.size();
-            if entries <= MOST_ENTRIES && worthwhile {
-                self.operator = Operator::new(
-                    &self.chance,
-                    &self.integrator,
-                    step,
-                    (&self.coordinates, post.axes().len()),
-                    from,
-                    (to, beyond),
-                );
-            }
-        }
-        self.operator.as_ref()
-    }
-}
-
-fn groups(stages: &Stages, effort: Effort) -> Option<Vec<Group>> {
-    let (post, mut groups) = (stages.post(), Vec::<Group>::new());
-    let group = |states: Vec<usize>| {
-        let chance = stages.ahead().part(&states, false)?;
-        let coordinates: Vec<_> = (0..post.len()).filter(|&at| chance.uses_coordinate(at)).collect();
-        let (integrator, timeless) = (Integrator::new(&chance, effort, true), !chance.uses_time());
-        let separable = coordinates.iter().all(|&at| !matches!(post[at], Coordinate::Settled(_)));
-        separable.then_some(Group { states, coordinates, chance, integrator, timeless, operator: None })
-    };
-    for state in (0..stages.problem().spec().states.len()).filter(|&state| !post.contains(&Coordinate::Settled(state)))
-    {
-        let own = group(vec![state])?;
-        let linked = |other: &mut Group| {
-            other.chance.shares_noise_with(&own.chance)
-                || other.coordinates.iter().any(|at| own.coordinates.contains(at))
-        };
-        let mut states: Vec<_> = groups.extract_if(.., linked).flat_map(|other| other.states).chain([state]).collect();
-        states.sort_unstable();
-        groups.push(if states.len() == 1 { own } else { group(states)? });
-    }
-    Some(groups)
 }

@@ -35,6 +35,11 @@ impl Effort {
         )
     }
 
+    /// The factor by which those grow from this level to the next.
+    pub fn growth(self, dimensions: usize) -> f64 {
+        Self { level: self.level + 1, ..self }.nodes(dimensions) as f64 / self.nodes(dimensions) as f64
+    }
+
     /// The most values that an axis may have and still get a node for each, which spares all interpolation along it.
     pub fn most_atoms(self, dimensions: usize) -> usize {
         (self.nodes(dimensions) as f64 * by_count(dimensions, [125.0, 50.0, 6.0, 4.0])) as usize
@@ -53,7 +58,7 @@ impl Effort {
 
     pub fn search(self, spec: &Spec, scales: &[f64]) -> Search {
         let ranges = spec.controls.iter().filter(|control| control.range.is_some() && !control.integer).count();
-        let scan = if ranges <= 1 { 5 + 2 * self.level } else { 3 + self.level };
+        let scan = if ranges <= 1 { 7 + 2 * self.level } else { 4 + self.level };
         // Each step may lose this much, and the losses add up.
         let precision = 2e-4 / spec.steps().unwrap_or(1) as f64 / 2f64.powi(self.level);
         Search { scales: scales.to_vec(), scan: scan as usize, precision: precision.max(1e-13) }

@@ -30,16 +30,28 @@ impl Integrator {
     pub fn new(chance: &Chance, effort: Effort, stored: bool) -> Self {
         let sources = chance.sources();
         let nodes = effort.quadrature(sources.iter().filter(|source| !source.is_discrete()).count(), stored);
+        Self::with_nodes(chance, nodes, effort.level, |_| None)
+    }
+
+    /// With `nodes` for each source, but for those that are held at the values that `given` has for their rows.
+    pub fn with_nodes(chance: &Chance, nodes: usize, level: i32, given: impl Fn(usize) -> Option<f64>) -> Self {
+        let sources = chance.sources();
         let law = |row: usize| if let Source::Fixed(law) = &sources[row] { Some(law) } else { None };
         let (fixed, varying): (Vec<_>, Vec<_>) = (0..sources.len()).partition(|&row| law(row).is_some());
         let laws: Vec<_> = fixed.iter().filter_map(|&row| law(row)).collect();
-        let rules: Vec<_> = laws.iter().map(|law| quadrature(law, nodes)).collect();
-        let outcomes =
-            if rules.len() > 2 && rules.iter().map(|rule| rule.len() as f64).product::<f64>() > LARGEST_PRODUCT {
-                hypercube(&laws, 256 << effort.level.min(6))
-            } else {
-                product(&rules)
-            };
+        let rules: Vec<_> = fixed
+            .iter()
+            .zip(&laws)
+            .map(|(&row, law)| given(row).map_or_else(|| quadrature(law, nodes), Rule::point))
+            .collect();
+        let outcomes = if rules.len() > 2
+            && rules.iter().map(|rule| rule.len() as f64).product::<f64>() > LARGEST_PRODUCT
+            && fixed.iter().all(|&row| given(row).is_none())
+        {
+            hypercube(&laws, 256 << level.min(6))
+        } else {
+            product(&rules)
+        };
         Self { fixed, varying, outcomes, nodes }
     }
 
@@ -119,7 +131,7 @@ impl Integrator {
     }
 }
 
-fn product(rules: &[Rule]) -> Vec<(Vec<f64>, f64)> {
+pub(super) fn product(rules: &[Rule]) -> Vec<(Vec<f64>, f64)> {
     rules.iter().fold(vec![(Vec::new(), 1.0)], |outcomes, rule| {
         let extend = |(outcome, weight): &(Vec<f64>, f64)| -> Vec<_> {
             rule.iter().map(|(node, own)| ([outcome.as_slice(), &[node]].concat(), weight * own)).collect()

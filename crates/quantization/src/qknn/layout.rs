@@ -9,6 +9,7 @@ use retrograde_numerics::{Axis, Grid, Order};
 use super::Projection;
 use super::effort::Effort;
 use super::extent::{Extent, is_geometric, unify, widen_counts};
+use super::landmarks;
 
 /// What is reached by steering at random is dropped beyond this many times the ground that the policy covers.
 const RELEVANT: f64 = 20.0;
@@ -22,6 +23,8 @@ struct Track {
     place: Place,
     controlled: bool,
     extents: Vec<Extent>,
+    /// Values that get nodes of their own, for as long as the policy is seen to keep to them.
+    landmarks: Option<Vec<f64>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -53,6 +56,8 @@ pub(super) struct Grids {
     pub post: Vec<Grid>,
     /// Whether every value that can be reached has its node.
     pub exact: bool,
+    /// Whether several controlled states are interpolated, so that the corners of a grid may lead far outside the next.
+    pub coupled: bool,
 }
 
 impl Layout {
@@ -66,12 +71,14 @@ impl Layout {
             let mut extents: Vec<_> =
                 place.spans(&pilot.reach).into_iter().map(|span| Extent::from(span.unwrap_or(&origin))).collect();
             let mut controlled = !problem.spec().stopping;
+            let mut landmarks = None;
             if let Place::State(state) = place {
+                landmarks.clone_from(&pilot.landmarks[state]);
                 controlled &= exogenous.as_ref().is_none_or(|exogenous| !exogenous[state]);
                 let listed = matches!(problem.spec().states[state].kind, StateKind::Values(_));
                 extents.iter_mut().for_each(|extent| extent.listed = listed && extent.atoms.is_some());
             }
-            Track { place, controlled, extents }
+            Track { place, controlled, extents, landmarks: landmarks.filter(|_| controlled) }
         };
         let places = (0..problem.spec().states.len()).map(Place::State).chain(mixed.map(Place::Post));
         let mut layout = Self { tracks: places.map(track).collect() };
@@ -103,11 +110,13 @@ impl Layout {
                 })
             };
             let spans: Vec<_> = track.place.spans(followed).into_iter().zip(&previous.extents).map(credible).collect();
+            let keeps_to = |landmarks: &Vec<f64>| landmarks::are_kept_to(landmarks, spans.iter().flatten());
+            track.landmarks = previous.landmarks.clone().filter(keeps_to);
             let hull = |ends: &dyn Fn(&Span) -> [f64; 2]| {
                 spans
                     .iter()
                     .flatten()
-                    .map(|span| ends(span))
+                    .map(ends)
                     .fold([f64::INFINITY, f64::NEG_INFINITY], |all, [lo, hi]| [all[0].min(lo), all[1].max(hi)])
             };
             let ([lo, hi], [low, high]) = (hull(&|span| span.ends), hull(&|span| [span.bulk[0], span.bulk[2]]));
@@ -160,11 +169,29 @@ impl Layout {
         effort.most_atoms(self.state_tracks().filter(is_long).count())
     }
 
-    pub fn grids(&self, pilot: &Pilot, effort: Effort, projection: Projection) -> Grids {
+    /// The low end, the middle and the high end of where most paths are in one state at one step.
+    pub fn bulk(&self, state: usize, step: usize) -> [f64; 3] {
+        self.tracks[state].extents[step].bulk
+    }
+
+    /// The states along which values have to be interpolated.
+    pub fn inexact_states(&self, effort: Effort) -> Vec<usize> {
+        let most_atoms = self.most_atoms(effort);
+        let is_inexact = |state: &usize| self.tracks[*state].extents.iter().any(|extent| !extent.is_exact(most_atoms));
+        (0..self.state_tracks().count()).filter(is_inexact).collect()
+    }
+
+    /// Each state gets its multiple in `shares` of the usual number of nodes.
+    pub fn grids(&self, pilot: &Pilot, effort: Effort, projection: Projection, shares: &[f64]) -> Grids {
         let most_atoms = self.most_atoms(effort);
         let is_inexact = |track: &&Track| track.extents.iter().any(|extent| !extent.is_exact(most_atoms));
-        let size = effort.nodes(self.state_tracks().filter(is_inexact).count());
+        let usual = effort.nodes(self.inexact_states(effort).len()) as f64;
         let axes_of = |track: &Track| {
+            let share = match track.place {
+                Place::State(state) => shares[state],
+                Place::Post(_) => shares.iter().copied().fold(1.0, f64::max),
+            };
+            let size = (usual * share).round() as usize;
             let order = match projection {
                 Projection::Cubic => Order::Cubic,
                 Projection::Linear => Order::Linear,
@@ -174,7 +201,11 @@ impl Layout {
             let mut axes: Vec<Arc<Axis>> = Vec::new();
             for (step, extent) in track.extents.iter().enumerate() {
                 let same = axes.last().filter(|_| track.extents[step - 1] == *extent).cloned();
-                axes.push(same.unwrap_or_else(|| Arc::new(extent.axis(size, most_atoms, order))));
+                let marked = track.landmarks.as_ref().filter(|_| !extent.is_exact(most_atoms));
+                let nodes = || marked.and_then(|marks| landmarks::nodes(marks, extent.ends, size, effort.level));
+                let axis =
+                    || nodes().map_or_else(|| extent.axis(size, most_atoms, order), |nodes| Axis::new(nodes, order));
+                axes.push(same.unwrap_or_else(|| Arc::new(axis())));
             }
             axes
         };
@@ -198,6 +229,7 @@ impl Layout {
             post: (0..stored)
                 .map(|step| Grid::new((0..stages.post().len()).map(|at| post_axis(step, at)).collect()))
                 .collect(),
+            coupled: self.inexact_states(effort).iter().filter(|&&state| self.tracks[state].controlled).count() > 1,
             exact: !self.tracks.iter().any(|track| is_inexact(&track)),
         }
     }

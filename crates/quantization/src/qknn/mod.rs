@@ -5,10 +5,13 @@
 //! noise, that expectation is stored once per post-decision point rather than taken for each candidate control.
 
 mod backward;
+mod balance;
 mod continuation;
 mod effort;
 mod extent;
+mod factor;
 mod integrator;
+mod landmarks;
 mod layout;
 mod operator;
 mod policy;

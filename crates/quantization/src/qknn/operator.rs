@@ -55,9 +55,9 @@ impl Operator {
     }
 
     /// Sums over the leading axes of `values`, which are those of `to`, and puts those of `from` in their place.
-    pub fn apply(&self, values: &ArrayD<f64>) -> ArrayD<f64> {
+    pub fn apply(&self, values: &ArrayViewD<f64>) -> ArrayD<f64> {
         let kept = &values.shape()[self.to.axes().len()..];
-        let (width, values) = (kept.iter().product::<usize>(), flattened(&values.view()));
+        let (width, values) = (kept.iter().product::<usize>(), flattened(values));
         let mut result = vec![0.0; self.rows.len() * width];
         let rows_per_task = (50_000 / (width * self.rows[0].len()).max(1)).max(1);
         result.par_chunks_mut(width).zip(&self.rows).with_min_len(rows_per_task).for_each(|(out, row)| {

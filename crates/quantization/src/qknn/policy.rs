@@ -33,7 +33,7 @@ impl<'a> Later<'a> {
         match self {
             Self::Stored(store) => store.read(outcome.next(), out),
             Self::Choice(policy, step, _) => {
-                let choice = policy.choose(step, &outcome.states(), policy.layer(step).continuation.as_ref());
+                let choice = policy.choose_again(step, &outcome.states());
                 out.iter_mut().zip(choice.scores.row(0)).for_each(|(out, best)| *out = best.max(score::DEAD_END));
             }
             Self::Terminal(problem) => {
@@ -50,11 +50,21 @@ pub(super) struct Layer {
     pub continuation: Option<Table>,
     /// The best controls at the nodes of `value`, kept where paths never leave the nodes.
     pub controls: Option<Block>,
+    pub scan: Scan,
+}
+
+/// How closely a range of controls is sampled before its peaks are climbed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Scan {
+    /// At its ends and in the middle, which is enough if it has one peak.
+    Quick,
+    Full,
 }
 
 pub(super) struct GridPolicy {
     stages: Arc<Stages>,
-    search: Search,
+    quick: Search,
+    full: Search,
     direct: Integrator,
     side: Option<Integrator>,
     steps: usize,
@@ -68,7 +78,8 @@ impl GridPolicy {
         // With few candidates, an expectation for each costs no more than a stored one.
         let stored = spec.stopping || spec.controls.is_empty();
         Self {
-            search: effort.search(spec, scales),
+            quick: Search { scan: 3, ..effort.search(spec, scales) },
+            full: effort.search(spec, scales),
             direct: Integrator::new(stages.ahead(), effort, stored),
             side: stages.side().map(|side| Integrator::new(side, effort, stored)),
             steps: spec.steps().unwrap_or(0),
@@ -98,8 +109,26 @@ impl GridPolicy {
         }
     }
 
+    /// The rewards at the nodes of `step`, if they are on a product grid.
+    pub fn table(&self, step: usize) -> Option<&Table> {
+        Later::Stored(&self.layer(step).value).table()
+    }
+
+    /// What the quick scan loses to the full one at `states`, as a multiple of what a search may lose.
+    pub fn audit(&self, step: usize, states: &Block, continuation: Option<&Table>) -> f64 {
+        let [quick, full] = [Scan::Quick, Scan::Full].map(|scan| self.choose(step, states, continuation, scan).scores);
+        let sound = || quick.row(0).iter().zip(full.row(0)).filter(|(_, full)| !score::is_trouble(**full));
+        let loss: f64 = sound().map(|(quick, full)| (full - quick).max(0.0)).sum();
+        loss / (self.full.precision * sound().map(|(_, full)| full.abs()).sum::<f64>()).max(f64::MIN_POSITIVE)
+    }
+
+    fn choose_again(&self, step: usize, states: &Block) -> Choice {
+        let layer = self.layer(step);
+        self.choose(step, states, layer.continuation.as_ref(), layer.scan)
+    }
+
     /// The best controls at `states`, given the step's `continuation` if it is stored.
-    pub fn choose(&self, step: usize, states: &Block, continuation: Option<&Table>) -> Choice {
+    pub fn choose(&self, step: usize, states: &Block, continuation: Option<&Table>, scan: Scan) -> Choice {
         let stages = self.stages.as_ref();
         let pinned = continuation.map(|table| {
             let mut carried = Block::scratch(stages.carried().len(), states.lanes());
@@ -131,7 +160,7 @@ impl GridPolicy {
                 *out = reward + if alive == 0.0 { 0.0 } else { *out };
             }
         };
-        self.search.best(stages, step, states, &worth)
+        if scan == Scan::Quick { &self.quick } else { &self.full }.best(stages, step, states, &worth)
     }
 }
 
@@ -151,7 +180,7 @@ impl Policy for GridPolicy {
             (Some(controls), Store::Table(table)) => nodes_of(&table.grid, states).map(|nodes| controls.gather(&nodes)),
             _ => None,
         };
-        known.unwrap_or_else(|| self.choose(step, states, layer.continuation.as_ref()).controls)
+        known.unwrap_or_else(|| self.choose_again(step, states).controls)
     }
 }
 

@@ -7,6 +7,7 @@ use retrograde_core_types::pilot::Pilot;
 use retrograde_core_types::{Block, Fault, Fit, Refinement, SolveError, Stages, ValueFunction, Watch};
 
 use super::backward::{Mesh, induct};
+use super::balance::rebalance;
 use super::effort::{Effort, LEVELS_BELOW_FIXED};
 use super::layout::Layout;
 use super::policy::GridPolicy;
@@ -25,6 +26,8 @@ pub(super) struct Levels {
     layout: Layout,
     effort: Effort,
     scales: Vec<f64>,
+    /// For each state, its number of nodes as a multiple of the usual one.
+    shares: Vec<f64>,
     /// How many times a policy has been followed.
     rounds: u64,
     last: Option<Arc<GridPolicy>>,
@@ -35,7 +38,8 @@ impl Levels {
         let pilot = Pilot::explore(stages, seed, watch)?;
         let (layout, scales, effort) =
             (Layout::of_reach(&pilot), pilot.scales.clone(), Effort { level: 0, fixed_points: settings.points });
-        Ok(Self { settings, pilot, layout, effort, scales, rounds: 0, last: None })
+        let shares = vec![1.0; pilot.stages.problem().spec().states.len()];
+        Ok(Self { settings, pilot, layout, effort, scales, shares, rounds: 0, last: None })
     }
 
     fn dimensions(&self) -> usize {
@@ -44,7 +48,8 @@ impl Levels {
 
     fn mesh(&mut self, watch: &Watch) -> Result<Mesh, SolveError> {
         if self.settings.grid == GridKind::Product {
-            let mesh = Mesh::Product(self.layout.grids(&self.pilot, self.effort, self.settings.projection()));
+            let mesh =
+                Mesh::Product(self.layout.grids(&self.pilot, self.effort, self.settings.projection(), &self.shares));
             self.settings.check_memory(mesh.sizes().iter().map(|&size| size as f64).sum(), self.dimensions())?;
             return Ok(mesh);
         }
@@ -135,6 +140,9 @@ impl Refinement for Levels {
                 Err(SolveError::Unsuited(_)) if self.last.is_some() => break,
                 fit => fit?,
             };
+            if let (Some(policy), false) = (&self.last, self.is_fixed()) {
+                rebalance(&mut self.shares, policy, &self.layout, self.effort);
+            }
             self.effort.level += 1;
             if fit.value.abs() >= 0.1 * retrograde_numerics::WALL && fit.value.is_finite() {
                 return Err(SolveError::Diverged("the value is unbounded".into()));

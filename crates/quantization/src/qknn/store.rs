@@ -46,12 +46,32 @@ impl Table {
         if logarithmic {
             values.iter_mut().for_each(|value| *value = encode(*value));
         }
-        Self { trend: Trend::of(&grid, &values), grid, values, logarithmic }
+        Self { grid, values, logarithmic, trend: None }
+    }
+
+    /// If `wanted`, extends it beyond the grid along its [`Trend`], if it has one.
+    pub fn with_trend(self, wanted: bool) -> Self {
+        Self { trend: wanted.then(|| Trend::of(&self.grid, &self.values)).flatten(), ..self }
     }
 
     /// The rewards at the nodes, if they are what is interpolated.
     pub fn plain_values(&self) -> Option<&[f64]> {
         (!self.logarithmic).then_some(&self.values)
+    }
+
+    /// A measure of the error of interpolating along `axis` near `node`, unless it is beside an end or trouble.
+    pub fn unevenness(&self, axis: usize, node: usize) -> Option<f64> {
+        let size = if self.logarithmic { (-self.values[node]).exp() } else { 1.0 };
+        let (stride, x) = (self.grid.strides()[axis], self.grid.axes()[axis].nodes());
+        let off_chord = |node: usize| {
+            let (index, [before, here, after]) =
+                (node / stride % x.len(), [node - stride, node, node + stride].map(|node| self.values[node]));
+            (before + (after - before) * (x[index] - x[index - 1]) / (x[index + 1] - x[index - 1]) - here).abs()
+        };
+        // A kink that is on a node does no harm, and then the next node lies on a chord.
+        let least = miss(&self.grid, axis, node, |node| self.values[node])?
+            .min(2.0 * off_chord(node).min(off_chord(node + stride)));
+        Some(size * least).filter(|miss| *miss < 1e-20 * score::WALL)
     }
 
     /// The linear extension that comes nearest to [`Table::read`].
@@ -107,29 +127,27 @@ fn soften_edges(grid: &Grid, values: &mut [f64]) {
     }
 }
 
-/// How badly, relative to `size`, the cubic through four nodes misses the node among them, summed over a sample.
+/// How badly, relative to `size`, a cubic misses the node in its middle, summed over a sample.
 fn roughness(grid: &Grid, values: &[f64], encode: impl Fn(f64) -> f64, size: impl Fn(f64) -> f64) -> f64 {
-    let mut total = 0.0;
-    for (axis, &stride) in grid.axes().iter().zip(grid.strides()) {
-        for node in (0..values.len()).step_by((values.len() / 100) | 1) {
-            let index = node / stride % axis.size();
-            if index < 2 || index + 2 >= axis.size() {
-                continue;
-            }
-            let (x, others) = (&axis.nodes()[index - 2..], [0, 1, 3, 4]);
-            let weight = |tap: usize| {
-                others
-                    .iter()
-                    .filter(|&&other| other != tap)
-                    .map(|&other| (x[2] - x[other]) / (x[tap] - x[other]))
-                    .product::<f64>()
-            };
-            let guess: f64 =
-                others.iter().map(|&tap| weight(tap) * encode(values[node + tap * stride - 2 * stride])).sum();
-            total += ((guess - encode(values[node])).abs() / size(values[node])).min(1.0);
-        }
-    }
-    total
+    let along = |axis: usize| {
+        let relative =
+            |node: usize| Some((miss(grid, axis, node, |node| encode(values[node]))? / size(values[node])).min(1.0));
+        (0..values.len()).step_by((values.len() / 100) | 1).filter_map(relative).sum::<f64>()
+    };
+    (0..grid.axes().len()).map(along).sum()
+}
+
+/// How far the value at `node` is from the cubic through two neighbours on each side along `axis`, if it has them.
+fn miss(grid: &Grid, axis: usize, node: usize, value: impl Fn(usize) -> f64) -> Option<f64> {
+    const OTHERS: [usize; 4] = [0, 1, 3, 4];
+    let (stride, nodes) = (grid.strides()[axis], grid.axes()[axis].nodes());
+    let x: &[f64; 5] = nodes[(node / stride % nodes.len()).checked_sub(2)?..].first_chunk()?;
+    let weight = |tap: usize| {
+        let others = OTHERS.into_iter().filter(|&other| other != tap);
+        others.map(|other| (x[2] - x[other]) / (x[tap] - x[other])).product::<f64>()
+    };
+    let guess: f64 = OTHERS.into_iter().map(|tap| weight(tap) * value(node + tap * stride - 2 * stride)).sum();
+    Some((guess - value(node)).abs())
 }
 
 /// Rewards at scattered points.

@@ -10,9 +10,6 @@ use retrograde_numerics::{Grid, vectorised};
 /// The most of a table's variance that its trend may leave unexplained.
 const UNEXPLAINED: f64 = 1e-3;
 
-/// With fewer nodes than this, an axis cannot show whether a quadratic fits.
-const LEAST_NODES: usize = 5;
-
 /// A quadratic in the offsets from `centres`, without its constant.
 pub(super) struct Trend {
     ends: Vec<[f64; 2]>,
@@ -49,12 +46,9 @@ impl Basis {
 }
 
 impl Trend {
-    /// The least-squares quadratic of `values`, if it fits them, and they vary along several axes that it can bend on.
+    /// The least-squares quadratic of `values`, if it fits them, and falls away along several axes.
     pub fn of(grid: &Grid, values: &[f64]) -> Option<Self> {
         let size = grid.axes().len();
-        if grid.axes().iter().filter(|axis| axis.size() >= LEAST_NODES).count() < 2 {
-            return None;
-        }
         let bases: Vec<_> = grid.axes().iter().map(|axis| Basis::new(axis.nodes())).collect();
         // Each turn replaces the leading axis by its three degrees, and moves them to the back.
         let turn = |values: &[f64], basis: &Basis| {

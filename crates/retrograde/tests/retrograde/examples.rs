@@ -35,6 +35,7 @@ solve_each! {
     battery,
     crane,
     currency_desk,
+    export_terminal,
     gas_plant,
     growth,
     house_sale,
