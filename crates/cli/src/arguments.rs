@@ -68,6 +68,9 @@ pub struct ModelRequest {
     /// Use this method [default: the one that suits the model]
     #[arg(long, value_name = "NAME")]
     method: Option<String>,
+    /// Start at this step, from the model's initial state
+    #[arg(long, value_name = "N")]
+    start_step: Option<usize>,
 }
 
 #[derive(Args)]
@@ -84,6 +87,9 @@ pub struct SolveRequest {
     /// Give the best answer so far after this long [default: 300]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub time_limit: Option<Duration>,
+    /// Also give the value with the noise switched off
+    #[arg(long)]
+    pub intrinsic: bool,
     /// Where to compute
     #[arg(long, value_name = "NAME", default_value = "cpu", value_parser = backend)]
     pub backend: String,
@@ -111,6 +117,7 @@ impl ModelRequest {
     pub fn open(&self, seed: u64) -> Result<(ModelFile, Settings), Error> {
         let overrides = self.overrides.iter().map(|text| text.parse()).collect::<Result<Vec<Override>, _>>()?;
         let file = ModelFile::open(&self.model, &overrides)?;
+        let file = if let Some(step) = self.start_step { file.starting_at(step)? } else { file };
         let mut options = file.solver_options();
         options.extend(self.options.iter().cloned());
         let from_options = options.remove("method");

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use retrograde::core_types::readable;
-use retrograde::{Answer, Bound, BsdeAnswer, Ending, ModelFile, Settings, Solution};
+use retrograde::{Answer, Bound, BsdeAnswer, Ending, ModelFile, Settings, Solution, Tolerance};
 use serde_json::{Value, json};
 
 use crate::arguments::SolveRequest;
@@ -23,6 +23,7 @@ pub fn report(
     settings: &Settings,
     started: Instant,
 ) -> Result<Report, Failure> {
+    let quiet = request.intrinsic.then(|| file.clone().without_noise()?.compile()).transpose()?;
     let solved = if file.bsde().is_some() {
         retrograde::solve(file.compile_bsde()?, settings, &Console::start()).map(summarised)
     } else if file.plant().is_some() {
@@ -30,7 +31,14 @@ pub fn report(
     } else {
         retrograde::solve(Arc::new(file.compile()?), settings, &Console::start()).map(summarised)
     };
-    let Solution { method, reason, answer, .. } = solved.map_err(|error| Failure::of_solve(error, file))?;
+    let Solution { method, reason, mut answer, .. } = solved.map_err(|error| Failure::of_solve(error, file))?;
+    if let Some(quiet) = quiet.filter(|_| answer.ending != Ending::Cancelled) {
+        // The method that suits the noise need not suit its absence, and the two values are wanted equally exact.
+        let tolerance = if answer.tolerance > 0.0 { Tolerance::Absolute(answer.tolerance) } else { settings.tolerance };
+        let settings = Settings { tolerance, method: None, options: Default::default(), ..settings.clone() };
+        let solved = retrograde::solve(Arc::new(quiet), &settings, &Console::start());
+        answer.add_intrinsic(&solved.map_err(|error| Failure::of_solve(error, file))?.answer);
+    }
     let seconds = started.elapsed().as_secs_f64();
 
     let mut rows = vec![("value", with_error(answer.value, answer.value_error))];
@@ -73,6 +81,20 @@ pub struct Summary {
     pub is_accurate: bool,
     pub rows: Vec<(&'static str, String)>,
     pub keys: Vec<(&'static str, Value)>,
+}
+
+impl Summary {
+    fn add_intrinsic(&mut self, intrinsic: &Answer) {
+        let (extrinsic, error) = (self.value - intrinsic.value, self.value_error + intrinsic.value_error);
+        self.rows.push(("intrinsic", with_error(intrinsic.value, intrinsic.value_error)));
+        self.rows.push(("extrinsic", with_error(extrinsic, error)));
+        self.keys.push(("intrinsic_value", intrinsic.value.into()));
+        self.keys.push(("intrinsic_error", intrinsic.value_error.into()));
+        self.keys.push(("extrinsic_value", extrinsic.into()));
+        if self.is_accurate && !intrinsic.is_accurate() {
+            (self.is_accurate, self.ending) = (false, intrinsic.ending);
+        }
+    }
 }
 
 fn summarised(Solution { method, reason, seconds, answer }: Solution<impl Into<Summary>>) -> Solution<Summary> {

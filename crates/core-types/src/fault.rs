@@ -7,9 +7,9 @@ use std::fmt;
 pub struct Place(pub String);
 
 impl Place {
-    /// The place reached through `keys`.
+    /// The place reached through `keys`. A derived variable, such as `flow#held`, has the place of its origin.
     pub fn new(keys: &[&str]) -> Self {
-        Self(keys.join("."))
+        Self(keys.iter().filter_map(|key| key.split('#').next()).collect::<Vec<_>>().join("."))
     }
 }
 

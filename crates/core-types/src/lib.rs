@@ -40,6 +40,7 @@ mod solver;
 mod source;
 mod stages;
 mod streams;
+mod terms;
 mod watch;
 
 pub use bsde::{Bsde, BsdeFit, BsdeGraph, BsdeProblem, BsdeSolver, Field};
@@ -58,4 +59,5 @@ pub use solver::{Certificate, Fit, Policy, Refinement, Solver, ValueFunction};
 pub use source::{Family, Laws, Source};
 pub use stages::{Candidates, Chance, Coordinate, Outcome, Stages};
 pub use streams::{Purpose, Stream, stream};
+pub use terms::{Clock, Exit, MOST_SUBSTEPS, Terms};
 pub use watch::{Observer, Progress, Silent, Watch};

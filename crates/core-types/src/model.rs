@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use retrograde_expr::{Expr, Shape};
 
-use crate::{Fault, Law, ModelProblem, Objective};
+use crate::{Fault, Law, ModelProblem, Objective, Terms};
 
 /// A named constant. It stays a variable of the expressions, so a new value needs no new parse.
 #[derive(Clone, Debug, PartialEq)]
@@ -170,6 +170,8 @@ pub struct Model {
     pub running: Expr,
     /// What is paid after the last step, unless stopping is allowed there.
     pub terminal: Expr,
+    /// Substeps, early ends, observed noise and the like.
+    pub terms: Terms,
 }
 
 impl Model {
@@ -190,6 +192,7 @@ impl Model {
             stopping: None,
             running: 0.0.into(),
             terminal: 0.0.into(),
+            terms: Terms::default(),
         }
     }
 

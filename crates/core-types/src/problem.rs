@@ -1,6 +1,6 @@
 //! The trait that every solver and the evaluator work through.
 
-use crate::{Block, Fault, Graph, Place, Source, readable};
+use crate::{Block, Clock, Fault, Graph, Place, Source, readable};
 
 /// Whether payoffs are costs or rewards.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -146,12 +146,15 @@ pub struct Spec {
     pub limits: Vec<LimitSpec>,
     /// Whether the only control is the choice to stop (1) or go on (0).
     pub stopping: bool,
+    /// How its steps line up with those that the user counts.
+    pub clock: Clock,
 }
 
 impl Spec {
     /// A problem with no states, controls, noise or limits yet.
     pub fn new(objective: Objective, horizon: Horizon) -> Self {
-        Self { objective, horizon, states: vec![], controls: vec![], sources: vec![], limits: vec![], stopping: false }
+        let (states, controls, sources, limits) = Default::default();
+        Self { objective, horizon, states, controls, sources, limits, stopping: false, clock: Clock::default() }
     }
 
     /// The number of steps, if it is fixed.
@@ -177,6 +180,7 @@ impl Spec {
     /// A step, a state and perhaps a control in words, for messages.
     pub fn describe(&self, step: usize, state: &[f64], control: &[f64]) -> String {
         const MOST_SHOWN: usize = 8;
+        let step = self.clock.date_of(step);
         let states = self.states.iter().map(|state| &state.name).zip(state);
         let controls = self.controls.iter().map(|control| &control.name).zip(control).filter(|_| !self.stopping);
         let shown = states.take(MOST_SHOWN).chain(controls.take(MOST_SHOWN));

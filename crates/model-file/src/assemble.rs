@@ -48,6 +48,7 @@ pub(crate) fn assemble(root: &Item, kind: Kind) -> Result<Contents, Error> {
     if kind == Kind::Stopping {
         model.stopping = Some(stopping(root, meanings)?);
     }
+    crate::terms::read(root, &mut model, meanings)?;
     let options = each(root.section("solver")?, meanings, solver_option)?.into_iter().collect();
     let bsde = (kind == Kind::Bsde).then(|| bsde::assemble(root, &model, meanings)).transpose()?;
     let embedding = (kind == Kind::MeanField).then(|| mean_field::embed(root, &model, meanings)).transpose()?;

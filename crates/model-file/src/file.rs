@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use retrograde_core_types::{Bsde, BsdeProblem, Fault, Law, Model, ModelProblem, Place, Plant, PlantModel};
+use retrograde_core_types::{Bsde, BsdeProblem, Fault, Law, Model, ModelProblem, Place, Plant, PlantModel, Terms};
 use retrograde_expr::nearest_name;
 use retrograde_mkv_embedding::Embedding;
 
@@ -99,6 +99,24 @@ impl ModelFile {
         let plant =
             self.plant().ok_or_else(|| Error::new("this model is not in continuous time").help("call `compile`"))?;
         plant.compile().map_err(|fault| self.locate(&fault))
+    }
+
+    /// The same model from `step` on, with its initial state there.
+    pub fn starting_at(self, step: usize) -> Result<Self, Error> {
+        self.with_terms(|terms| terms.start = step)
+    }
+
+    /// The same model with its noise switched off. Its value is the intrinsic one.
+    pub fn without_noise(self) -> Result<Self, Error> {
+        self.with_terms(|terms| terms.noiseless = true)
+    }
+
+    fn with_terms(mut self, change: impl FnOnce(&mut Terms)) -> Result<Self, Error> {
+        if self.bsde().is_some() || self.plant().is_some() || self.embedding().is_some() {
+            return Err(Error::new("this kind of model has no intrinsic value and no start step"));
+        }
+        change(&mut self.contents.model.terms);
+        Ok(self)
     }
 
     /// Shows a fault at its place in the file, or at the nearest key that encloses that place.

@@ -39,6 +39,7 @@ mod schema;
 mod source;
 mod stationary;
 mod table;
+mod terms;
 
 pub use built_in::{BuiltIn, built_in};
 pub use error::Error;

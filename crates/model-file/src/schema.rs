@@ -22,11 +22,13 @@ const KINDS: [&str; 6] = ["control", "stopping", "bsde", "mean-field", "stationa
 /// The keys of one sort of table.
 pub(crate) struct Keys {
     known: &'static [&'static str],
-    /// Keys of the format that are not implemented.
-    unsupported: &'static [&'static str],
-    /// Keys that belong to one kind only, which may not be among those that can be read.
-    exclusive: &'static [(&'static str, &'static str)],
+    /// Keys that only some kinds have, with those kinds.
+    exclusive: &'static [(&'static str, &'static [&'static str])],
 }
+
+const CONTROLLED: &[&str] = &["control", "mean-field", "stationary"];
+const CONTRACTS: &[&str] = &["control", "stopping"];
+const ENDING: &[&str] = &["control", "stopping", "stationary"];
 
 const TOP: Keys = Keys {
     known: &[
@@ -43,47 +45,48 @@ const TOP: Keys = Keys {
         "payoff",
         "solver",
     ],
-    unsupported: &["substeps"],
     exclusive: &[
-        ("control", "control"),
-        ("constraints", "control"),
-        ("control", "mean-field"),
-        ("constraints", "mean-field"),
-        ("unknown", "mean-field"),
-        ("control", "stationary"),
-        ("constraints", "stationary"),
+        ("control", CONTROLLED),
+        ("constraints", CONTROLLED),
+        ("unknown", &["mean-field"]),
+        ("substeps", CONTRACTS),
     ],
 };
 const NOISE: Keys =
-    Keys { known: &["law", "size", "correlation"], unsupported: &["observed"], exclusive: &[("common", "mean-field")] };
+    Keys { known: &["law", "size", "correlation"], exclusive: &[("common", &["mean-field"]), ("observed", CONTRACTS)] };
 const STATE: Keys = Keys::only(&["initial", "next", "size", "range", "values", "integer", "train"]);
-const CONTROL: Keys = Keys { known: &["range", "values", "integer", "size"], unsupported: &["sum"], exclusive: &[] };
+const CONTROL: Keys =
+    Keys { known: &["range", "values", "integer", "size"], exclusive: &[("sum", &["control", "stationary"])] };
 const PAYOFF: Keys = Keys {
     known: &["running", "terminal"],
-    unsupported: &["until", "exit"],
-    exclusive: &[("stop", "stopping"), ("allowed", "stopping"), ("driver", "bsde"), ("obstacle", "bsde")],
+    exclusive: &[
+        ("stop", &["stopping"]),
+        ("allowed", &["stopping"]),
+        ("driver", &["bsde"]),
+        ("obstacle", &["bsde"]),
+        ("until", ENDING),
+        ("exit", ENDING),
+    ],
 };
 const UNKNOWN: Keys = Keys::only(&["prior", "size"]);
 const CSV: Keys = Keys::only(&["csv", "column", "columns", "decimal"]);
 
 impl Keys {
     pub const fn only(known: &'static [&'static str]) -> Self {
-        Self { known, unsupported: &[], exclusive: &[] }
+        Self { known, exclusive: &[] }
     }
 
     pub fn check(&self, table: &Item, kind: &str) -> Result<(), Error> {
-        let own = self.exclusive.iter().filter(|(_, owner)| *owner == kind).map(|(key, _)| key);
+        let own = self.exclusive.iter().filter(|(_, owners)| owners.contains(&kind)).map(|(key, _)| key);
         let known: Vec<&str> = self.known.iter().chain(own).copied().collect();
         let Some(Entry { key, key_span, .. }) = table.table()?.iter().find(|entry| !known.contains(&&*entry.key))
         else {
             return Ok(());
         };
-        let error = if self.unsupported.contains(&key.as_str()) {
-            Error::new(format!("`{key}` is not supported in this version"))
-        } else if let Some((_, owner)) = self.exclusive.iter().find(|(other, _)| other == key) {
+        let error = if let Some((_, owners)) = self.exclusive.iter().find(|(other, _)| other == key) {
             Error::new(format!("`{key}` does not belong in a {kind} model"))
-                .help(format!("it is for the kind `{owner}`"))
-        } else if TOP.known.contains(&key.as_str()) || key == "constraints" {
+                .help(format!("it is for the kind `{}`", owners.join("` or `")))
+        } else if TOP.known.contains(&key.as_str()) || matches!(key.as_str(), "constraints" | "substeps") {
             Error::new(format!("`{key}` does not belong in this table")).help("move it above the first table")
         } else {
             Error::unknown("key", key, known)

@@ -49,10 +49,6 @@ fn faults_in_keys() {
         ("[state]\ninitial = 0", "initial", "[state.NAME]"),
         ("[payoff]\nstop = 1", "stop", "for the kind `stopping`"),
         ("[payoff]\ndiscount = 1", "discount", "above the first table"),
-        ("substeps = 2", "substeps", "not supported"),
-        ("payoff.until = \"n > 2\"", "until", "not supported"),
-        ("noise.w = { law = \"brownian\", observed = true }", "observed", "not supported"),
-        ("control.u.sum = 1", "sum", "not supported"),
         ("payoff = 3", "3", "expected a table"),
     ] {
         assert_fails(control(body), underlined, says);

@@ -43,6 +43,11 @@ pub(super) fn first_fault(model: &Model, step: usize, stops: bool, bindings: &Bi
     if let Some(fault) = ranges.find_map(|(state, end)| check(&["state", &name(&state.variable), "range"], end)) {
         return Some(fault);
     }
+    if let Some(exit) = &model.terms.exit
+        && evaluate(&exit.until, bindings).is_ok_and(|until| until[0] != 0.0)
+    {
+        return check(&["payoff", "until"], &exit.until).or_else(|| check(&["payoff", "exit"], &exit.payoff));
+    }
     if let Some(stopping) = &model.stopping {
         let allowed = evaluate(&stopping.allowed, bindings).is_ok_and(|allowed| allowed[0] != 0.0);
         let fault = check(&["payoff", "allowed"], &stopping.allowed);

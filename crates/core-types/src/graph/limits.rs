@@ -164,7 +164,7 @@ impl Graph {
                 .zip(corner)
                 .map(|(&source, guard)| (self.sources[source].clone(), guard.value.clone()))
                 .collect();
-            let possible = corner.iter().fold(Expr::scalar(1.0), |all, guard| all.and(&guard.possible));
+            let possible = corner.iter().fold(self.alive.clone(), |all, guard| all.and(&guard.possible));
             Guard { value: substitute(next, &draws).remove(0), possible }
         };
         let choices: Vec<_> = sources.iter().map(|&source| &self.guards[source]).collect();

@@ -80,6 +80,9 @@ pub(super) fn lower(model: &Model) -> Result<Lowered, Fault> {
         let allowed = payoff("allowed", &stopping.allowed, Role::State)?;
         conditions.push(lowered.add_stopping(payoff("stop", &stopping.payoff, Role::State)?, &allowed));
     }
+    if let Some(exit) = &model.terms.exit {
+        lowered.add_exit(&payoff("until", &exit.until, Role::State)?, &payoff("exit", &exit.payoff, Role::State)?);
+    }
     let last = [(Model::step(), Expr::scalar(model.steps as f64))];
     lowered.graph.terminal = substitute(std::slice::from_ref(&lowered.graph.terminal), &last).remove(0);
     lowered.add_sources(sources);
@@ -97,7 +100,11 @@ fn horizon(model: &Model, graph: &Graph) -> Result<Horizon, Fault> {
         _ if graph.terminal.as_scalar() != Some(0.0) => {
             Err(Fault::at(&Place::new(&["payoff", "terminal"]), "a stationary model has no terminal payoff"))
         }
-        Some(1.0) => Ok(if model.stopping.is_some() { Horizon::Absorption } else { Horizon::Average }),
+        Some(1.0) => Ok(if model.stopping.is_some() || model.terms.exit.is_some() {
+            Horizon::Absorption
+        } else {
+            Horizon::Average
+        }),
         Some(1.0..) => Err(Fault::at(&Place::new(&["discount"]), "with no horizon, `discount` cannot be above 1")),
         _ => Ok(Horizon::Discounted),
     }
@@ -211,6 +218,13 @@ impl Lowered {
         self.spec.controls.push(ControlSpec::among("stop", vec![0.0, 1.0]));
         self.spec.stopping = true;
         (allowed.or(stop.less_equal(0.0)), Fault::at(&Place::new(&["payoff", "allowed"]), "stopping is not allowed"))
+    }
+
+    /// Where `until` holds the path ends, whatever is decided.
+    fn add_exit(&mut self, until: &Expr, payoff: &Expr) {
+        let graph = &mut self.graph;
+        graph.alive = graph.alive.and(until.not());
+        (graph.exit, graph.terminal) = (until.select(payoff, &graph.exit), until.select(payoff, &graph.terminal));
     }
 
     fn add_sources(&mut self, mut sources: Sources) {

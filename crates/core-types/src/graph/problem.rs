@@ -1,15 +1,20 @@
 //! A compiled model as a [`Problem`].
 
-use retrograde_expr::{Expr, evaluate};
+use retrograde_expr::{Expr, components, evaluate, substitute};
 
 use super::lower::{Lowered, lower};
 use super::{Graph, Program, explain};
-use crate::{Block, Fault, Model, Problem, Spec, Transition};
+use crate::terms::{Unfolded, unfold};
+use crate::{Block, Fault, Model, Parameter, Policy, Problem, Spec, Transition};
 
 /// A [`Model`] that has been checked and compiled.
 #[derive(Debug)]
 pub struct ModelProblem {
     model: Model,
+    /// The model with its terms rewritten, which is what the graph is made from.
+    plain: Model,
+    /// The model's own controls, from the states and controls of the graph.
+    declared: Program,
     graph: Graph,
     spec: Spec,
     noises: Vec<Expr>,
@@ -24,10 +29,13 @@ pub struct ModelProblem {
 
 impl ModelProblem {
     pub(crate) fn new(model: &Model) -> Result<Self, Fault> {
-        let Lowered { graph, spec, noises, training } = lower(model)?;
+        let Unfolded { model: plain, clock, controls: declared } = unfold(model)?;
+        let Lowered { graph, spec, noises, training } = lower(&plain)?;
+        let declared = if spec.stopping { graph.controls.clone() } else { scalars(&declared, &plain, &graph) };
         let (states, controls) = (graph.states.as_slice(), graph.controls.as_slice());
         let step = [graph.alive.select(&graph.running, &graph.exit), graph.alive.select(&graph.discount, 0.0)];
-        Ok(Self {
+        let mut problem = Self {
+            declared: Program::new(&[states, controls], &declared)?,
             transition: Program::new(&[states, controls, &graph.sources], &[graph.next.as_slice(), &step].concat())?,
             terminal: Program::new(&[states], std::slice::from_ref(&graph.terminal))?,
             domain: Program::new(&[states], &graph.domain)?,
@@ -36,16 +44,55 @@ impl ModelProblem {
             ranges: Program::new(&[], graph.ranges.as_flattened())?,
             training: Program::new(&[], &training)?,
             model: model.clone(),
+            plain,
             graph,
-            spec,
+            spec: Spec { clock, ..spec },
             noises,
-        })
+        };
+        problem.describe_first_decision();
+        Ok(problem)
+    }
+
+    /// Nothing is decided in the lead, so the controls' domains are taken from the step after it.
+    fn describe_first_decision(&mut self) {
+        let domain = self.control_domain(self.spec.clock.lead, &self.spec.initial(1));
+        let mut rows = domain.as_slice().iter().copied();
+        for control in &mut self.spec.controls {
+            let ends = [(); 2].map(|()| rows.next().unwrap_or(f64::NAN));
+            control.range = control.range.and(Some(ends));
+            control.values = rows.by_ref().take(control.values.len()).collect();
+        }
+    }
+
+    /// What `policy` decides at the model's step `date`, with a row for each component of the model's own controls.
+    /// `states` has the rows of the model's states, then those of its observed noises. `None` if there is no such step.
+    pub fn decide(&self, policy: &dyn Policy, date: usize, states: &Block) -> Option<Block> {
+        let step = self.spec.clock.step_of(date).filter(|&step| self.spec.steps().is_none_or(|steps| step < steps))?;
+        let held = Block::filled(self.spec.states.len().checked_sub(states.rows())?, states.lanes(), 0.0);
+        let states = Block::stacked(&[states, &held]);
+        let controls = policy.decide(step, &states);
+        Some(self.declared.run(&[step as f64], states.lanes(), &[states.as_slice(), controls.as_slice()]))
     }
 
     /// The model that it was compiled from.
     pub fn model(&self) -> &Model {
         &self.model
     }
+}
+
+/// The components of `exprs`, in the scalar variables of the `graph` that was made from `model`.
+fn scalars(exprs: &[Expr], model: &Model, graph: &Graph) -> Vec<Expr> {
+    let variables =
+        model.states.iter().map(|state| &state.variable).chain(model.controls.iter().map(|control| &control.variable));
+    let mut parts = graph.states.iter().chain(&graph.controls).cloned();
+    let whole = |variable: &Expr| {
+        let own: Vec<_> = parts.by_ref().take(variable.shape().len()).collect();
+        (variable.clone(), Expr::from_components(variable.shape(), &own))
+    };
+    let value = |parameter: &Parameter| {
+        (parameter.variable.clone(), Expr::constant(parameter.variable.shape(), parameter.value.clone()))
+    };
+    components(&substitute(exprs, &variables.map(whole).chain(model.parameters.iter().map(value)).collect::<Vec<_>>()))
 }
 
 fn pairs(program: &Program, step: usize) -> Vec<[f64; 2]> {
@@ -64,7 +111,7 @@ impl Problem for ModelProblem {
     }
 
     fn terminal(&self, states: &Block) -> Block {
-        self.terminal.run(&[self.model.steps as f64], states.lanes(), &[states.as_slice()])
+        self.terminal.run(&[self.plain.steps as f64], states.lanes(), &[states.as_slice()])
     }
 
     fn control_domain(&self, step: usize, states: &Block) -> Block {
@@ -95,7 +142,7 @@ impl Problem for ModelProblem {
     }
 
     fn explain(&self, step: usize, state: &[f64], control: &[f64], draws: &[f64]) -> Option<Fault> {
-        let (model, graph) = (&self.model, &self.graph);
+        let (model, graph) = (&self.plain, &self.graph);
         let mut scalars = vec![(Model::step(), vec![step as f64])];
         let mut bindings = [explain::parameters(model), scalars.clone()].concat();
         explain::bind(
