@@ -26,8 +26,10 @@
 //!
 //! `retrograde::solve` refines any of these to a tolerance, and measures its error.
 
+mod deep;
 mod forward;
 mod grid;
 mod options;
 
+pub use deep::{Deep, Method, Rdbdp};
 pub use grid::BackwardGrid;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use retrograde_core_types::{BsdeFit, BsdeProblem, Field, Refinement, SolveError, Solver, Watch};
 
-use crate::options::count;
+use crate::options::{MOST_STEPS, count};
 use sweep::{Sweep, Tables};
 
 const MOST_STATES: usize = 2;
@@ -34,7 +34,7 @@ impl BackwardGrid {
 
     /// The solver with these options, given as text.
     pub fn from_options(options: &[(&str, &str)]) -> Result<Self, SolveError> {
-        Ok(Self { steps: count(options, "steps", FIRST_STEPS, 100_000)? })
+        Ok(Self { steps: count(options, "steps", MOST_STEPS)? })
     }
 }
 
@@ -52,8 +52,9 @@ impl Solver<BsdeProblem, BsdeFit> for BackwardGrid {
         }
         sweep::quadrature(problem, 1)?;
         match self.steps {
+            Some(..FIRST_STEPS) => Err(SolveError::Unsuited(format!("it takes at least {FIRST_STEPS} steps"))),
             Some(steps) if work(problem, steps) > MOST_WORK => {
-                Err(SolveError::Settings(format!("{steps} steps need larger grids than this method allows")))
+                Err(SolveError::Unsuited(format!("{steps} steps need larger grids than this method allows")))
             }
             _ => Ok(format!("{} on a grid", if states == 1 { "one state fits" } else { "two states fit" })),
         }

@@ -1,8 +1,10 @@
 //! Marks a solver's work on a BSDE.
 
 mod answer;
+mod bends;
 mod curvature;
 mod evaluator;
+mod figures;
 mod marker;
 mod walk;
 

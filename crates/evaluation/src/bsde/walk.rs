@@ -4,22 +4,29 @@
 //! the slope in `y` is a growth rate, the slope in `z` is a drift of the noise, and `z dW` is a control variate. This is
 //! a step of Newton's method, so what is left of the field's error is of second order.
 
+use std::sync::Arc;
+
 use retrograde_core_types::{Block, BsdeProblem, Field, SolveError, readable};
-use retrograde_numerics::vectorised;
+
+use super::bends::{Bends, Position, slopes_along};
 
 /// A block of paths with one step length.
+#[derive(Clone)]
 pub(super) struct Walk<'a> {
     problem: &'a BsdeProblem,
     field: &'a dyn Field,
+    bends: Option<&'a Bends<'a>>,
     steps: usize,
     states: Block,
     /// The factor on all that comes later; zero once the obstacle has been met.
     weights: Vec<f64>,
     /// The estimate of `Y(0)` so far.
     pub totals: Vec<f64>,
-    /// What the control variate has taken from it.
-    pub variates: Vec<f64>,
-    pub checkpoints: Vec<Checkpoint>,
+    /// What `z dW` has taken from it.
+    pub hedged: Vec<f64>,
+    /// What the variate for curvature has taken from it.
+    pub unbent: Vec<f64>,
+    pub checkpoints: Vec<Arc<Checkpoint>>,
 }
 
 /// Where the paths stood before a step.
@@ -40,50 +47,47 @@ impl Checkpoint {
 }
 
 impl<'a> Walk<'a> {
-    pub fn new(problem: &'a BsdeProblem, field: &'a dyn Field, steps: usize, lanes: usize) -> Self {
+    pub fn new(
+        problem: &'a BsdeProblem,
+        field: &'a dyn Field,
+        bends: Option<&'a Bends<'a>>,
+        steps: usize,
+        lanes: usize,
+    ) -> Self {
         let (states, checkpoints) = (problem.initial(lanes), Vec::new());
-        let (weights, totals, variates) = (vec![1.0; lanes], vec![0.0; lanes], vec![0.0; lanes]);
-        Self { problem, field, steps, states, weights, totals, variates, checkpoints }
+        let [weights, totals, hedged, unbent] = [1.0, 0.0, 0.0, 0.0].map(|first| vec![first; lanes]);
+        Self { problem, field, bends, steps, states, weights, totals, hedged, unbent, checkpoints }
     }
 
     pub fn advance(&mut self, step: usize, increments: &Block, is_checkpoint: bool) -> Result<(), SolveError> {
         let (problem, knots, lanes) = (self.problem, self.field.steps(), increments.lanes());
         let dt = problem.horizon() / self.steps as f64;
         let time = step as f64 * dt;
-        let nearest = (2 * step * knots + self.steps) / (2 * self.steps);
-        let y_z = self.field.at(nearest.min(knots - 1), &self.states);
+        let knot = ((2 * step * knots + self.steps) / (2 * self.steps)).min(knots - 1);
+        let y_z = self.field.at(knot, &self.states);
         if (step * knots).is_multiple_of(self.steps) {
             self.stop_at_obstacle(time, y_z.row(0));
         }
         let tangent = problem.linearised(time, &self.states, &y_z);
-        let (mut drifted, mut sums) = (increments.clone(), Block::filled(2, lanes, 0.0));
-        vectorised(
-            #[inline(always)]
-            || {
-                let (noise, drift) = sums.as_mut_slice().split_at_mut(lanes);
-                for row in 0..drifted.rows() {
-                    let (z, slopes) = (&y_z.row(1 + row)[..lanes], &tangent.row(2 + row)[..lanes]);
-                    let (moved, drift) = (&mut drifted.row_mut(row)[..lanes], &mut drift[..lanes]);
-                    for lane in 0..lanes {
-                        noise[lane] += z[lane] * moved[lane];
-                        drift[lane] += z[lane] * slopes[lane];
-                        moved[lane] += slopes[lane] * dt;
-                    }
-                }
-            },
-        );
+        let (noise, drift) = (slopes_along(&y_z, increments), slopes_along(&y_z, &tangent));
+        let position = Position { time, dt, knot, states: &self.states, y_z: &y_z };
+        let bend = self.bends.map_or_else(|| Block::filled(1, lanes, 0.0), |bends| bends.at(&position, noise.row(0)));
+        let mut drifted = tangent.part(2..tangent.rows());
+        drifted.view_mut().zip_mut_with(&increments.view(), |slope, increment| *slope = *slope * dt + increment);
         if is_checkpoint {
             let (weights, totals) = (self.weights.clone(), self.totals.clone());
-            self.checkpoints.push(Checkpoint { time, states: self.states.clone(), y_z: y_z.clone(), weights, totals });
+            let (states, y_z) = (self.states.clone(), y_z.clone());
+            self.checkpoints.push(Arc::new(Checkpoint { time, states, y_z, weights, totals }));
         }
-        let (y, rate, slope, noise, drift) = (y_z.row(0), tangent.row(0), tangent.row(1), sums.row(0), sums.row(1));
+        let (y, rate, slope, noise, drift) = (y_z.row(0), tangent.row(0), tangent.row(1), noise.row(0), drift.row(0));
         for lane in 0..lanes {
             let weight = self.weights[lane];
             if weight != 0.0 {
                 let grown = weight * growth(slope[lane] * dt);
-                let gain = (rate[lane] - drift[lane]) * dt - noise[lane];
+                let gain = (rate[lane] - drift[lane]) * dt - noise[lane] - bend.row(0)[lane];
                 self.totals[lane] += (weight - grown) * y[lane] + grown * gain;
-                self.variates[lane] += grown * noise[lane];
+                self.hedged[lane] += grown * noise[lane];
+                self.unbent[lane] += grown * bend.row(0)[lane];
                 self.weights[lane] = grown;
             }
         }
