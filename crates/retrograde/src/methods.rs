@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use retrograde_bsde::BackwardGrid;
+use retrograde_bsde::Method::{Dbdp1, Dbdp2, DeepBsde, Multistep, Rdbdp as Reflected};
+use retrograde_bsde::{BackwardGrid, Deep, Rdbdp};
 use retrograde_core_types::{BsdeFit, BsdeProblem, Fit, Plant, PlantFit, Problem, SolveError, Solver};
 use retrograde_expr::nearest_name;
 use retrograde_quantization::Qknn;
@@ -52,6 +53,7 @@ pub(crate) const METHODS: &[Method] = &[
         options: &Regression::OPTIONS,
         make: |options| Ok(Box::new(Regression::from_options(Scheme::Randomized, options)?)),
     },
+    Method { name: "rdbdp", options: &Rdbdp::OPTIONS, make: |options| Ok(Box::new(Rdbdp::from_options(options)?)) },
     Method { name: "policy-iteration", options: &TABULAR_OPTIONS, make: |options| tabular(PolicyIteration, options) },
     // Keep this after every method for a fixed number of steps: it cannot tell at once whether the states are too many.
     Method { name: "value-iteration", options: &TABULAR_OPTIONS, make: |options| tabular(ValueIteration, options) },
@@ -68,6 +70,31 @@ pub(crate) const BSDE_METHODS: &[Method<BsdeProblem, BsdeFit>] = &[
         name: "backward-grid",
         options: &BackwardGrid::OPTIONS,
         make: |options| Ok(Box::new(BackwardGrid::from_options(options)?)),
+    },
+    Method {
+        name: "multistep",
+        options: &Deep::OPTIONS,
+        make: |options| Ok(Box::new(Deep::from_options(Multistep, options)?)),
+    },
+    Method {
+        name: "rdbdp",
+        options: &Deep::OPTIONS,
+        make: |options| Ok(Box::new(Deep::from_options(Reflected, options)?)),
+    },
+    Method {
+        name: "dbdp1",
+        options: &Deep::OPTIONS,
+        make: |options| Ok(Box::new(Deep::from_options(Dbdp1, options)?)),
+    },
+    Method {
+        name: "dbdp2",
+        options: &Deep::OPTIONS,
+        make: |options| Ok(Box::new(Deep::from_options(Dbdp2, options)?)),
+    },
+    Method {
+        name: "deep-bsde",
+        options: &Deep::OPTIONS,
+        make: |options| Ok(Box::new(Deep::from_options(DeepBsde, options)?)),
     },
     Method {
         name: "regress-now",
