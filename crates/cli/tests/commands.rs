@@ -259,3 +259,14 @@ fn crowd_shows_the_effect_of_its_size() {
     assert_eq!(run(SWARM, "crowd model.toml --particles 0").status.code(), Some(2));
     assert_eq!(run(OFFERS, "crowd model.toml").status.code(), Some(2));
 }
+
+#[test]
+fn a_bsde_has_a_value_and_no_policy() {
+    let answer = parsed(&run("", "solve cosine --json"), 0);
+    assert!((answer["value"].as_f64().unwrap() - 0.5f64.exp() * 5f64.cos()).abs() < 0.0014, "{answer}");
+    assert!(answer["method"] == "multistep" && answer["policy_value"].is_null() && answer["policy_stderr"].is_null());
+    parsed(&run("", "solve hjb-bsde --set strength=40 --option steps=2 --option iterations=1 --json"), 3);
+
+    let report = parsed(&run("", "check cosine --json"), 0);
+    assert!(report["kind"] == "bsde" && report["methods"].as_array().unwrap().contains(&json!("dbdp1")));
+}
