@@ -1,12 +1,13 @@
 //! The policy that looks one step ahead at a value function.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 
 use retrograde_core_types::{
-    Block, Candidates, Choice, Outcome, Policy, Search, SolveError, Stages, ValueFunction, score,
+    Block, Candidates, Choice, ControlSpec, Outcome, Policy, Search, SolveError, Stages, ValueFunction, score,
 };
 
-use crate::{Noise, Quadrature};
+use crate::{Memory, Noise, Quadrature};
 
 /// The Bellman step at any states: the search over controls that the finite-horizon solvers use, and a quadrature.
 #[derive(Clone)]
@@ -41,8 +42,14 @@ impl Lookahead {
             let payoffs = later.value(0, &outcome.states());
             out.iter_mut().zip(payoffs.row(0)).for_each(|(out, payoff)| *out = score::of_reward(sign * payoff));
         };
+        let expect = |points: &Block| self.ahead.expect(stages.ahead(), 0, points, read);
+        // Discrete controls at neighbouring states lead to the same post-decision points.
+        let is_discrete = |control: &ControlSpec| control.integer || control.range.is_none();
+        let repeats = stages.is_tabulable() && stages.problem().spec().controls.iter().all(is_discrete);
+        let memory = RefCell::new(Memory::new(stages.post().len()));
         let worth = |candidates: &Candidates, out: &mut [f64]| {
-            let mut ahead = self.ahead.expect(stages.ahead(), 0, &candidates.points(), read);
+            let points = candidates.points();
+            let mut ahead = if repeats { memory.borrow_mut().recall(&points, 1, expect) } else { expect(&points) };
             if let Some((noise, side)) = self.side.as_ref().zip(stages.side()) {
                 ahead.view_mut().scaled_add(1.0, &noise.expect(side, 0, &candidates.side_points(), |_, _| ()).view());
             }

@@ -6,10 +6,16 @@
 
 use retrograde_core_types::{SolveError, Watch};
 
-use crate::sparse::dense_dot;
+use crate::sparse::{LONG, dense_dot};
 use crate::{Chain, Sparse};
 
 const MOST_ITERATIONS: usize = 400;
+
+/// A solve that takes more iterations than this settles for a residual that is this many times as large.
+const SLOW: usize = 20;
+const LENIENCE: f64 = 20.0;
+
+const ROW_SUM_SHARE: f64 = 0.85;
 
 /// No pivot is below this share of the mean diagonal. A smaller one would let one state rule the residual.
 const LEAST_PIVOT: f64 = 1e-3;
@@ -40,25 +46,35 @@ impl System {
             self.above.push_row(&columns[after..], &entries[after..]);
             self.diagonal.push(leak + if stays { 1.0 - entries[split] } else { 1.0 });
         }
-        let least = LEAST_PIVOT * self.diagonal.iter().sum::<f64>() / size as f64;
+        self.choose_pivots();
+    }
+
+    /// Between the pivots that keep the matrix's diagonal and those that keep its row sums. The second kind carry slow,
+    /// smooth errors much further, but are unstable alone. On a chain that moves one state at a time, both are exact.
+    fn choose_pivots(&mut self) {
+        let least = LEAST_PIVOT * self.diagonal.iter().sum::<f64>() / self.diagonal.len() as f64;
         // Columns are asked for in increasing order, so each row of the upper part is walked only once.
-        let mut cursors = self.above.starts.clone();
+        let (mut cursors, mut onward) = (self.above.starts.clone(), Vec::with_capacity(self.diagonal.len()));
         self.pivots.clear();
         self.inverse_pivots.clear();
-        for state in 0..size {
-            let (columns, entries) = self.below.row(state);
-            let mut pivot = self.diagonal[state];
-            for (&earlier, entry) in columns.iter().zip(entries) {
+        for (state, &diagonal) in self.diagonal.iter().enumerate() {
+            let ((columns, entries), mut returning) = (self.below.row(state), 0.0);
+            // In a long row the chance of coming straight back is too small to be worth finding.
+            let is_short = columns.len() < LONG;
+            for (&earlier, entry) in columns.iter().zip(entries).take_while(|_| is_short) {
                 let (at, end) = (&mut cursors[earlier as usize], self.above.starts[earlier as usize + 1]);
                 while *at < end && (self.above.columns[*at] as usize) < state {
                     *at += 1;
                 }
                 if *at < end && self.above.columns[*at] as usize == state {
-                    pivot -= entry * self.above.entries[*at] * self.inverse_pivots[earlier as usize];
+                    returning += entry * self.above.entries[*at] * self.inverse_pivots[earlier as usize];
                 }
             }
-            self.pivots.push(pivot.max(least).max(LEAST_PIVOT * self.diagonal[state]));
-            self.inverse_pivots.push(1.0 / self.pivots[state]);
+            let lost = if is_short { ROW_SUM_SHARE * (self.below.dot(state, &onward) - returning) } else { 0.0 };
+            let pivot = (diagonal - returning - lost).max(least).max(LEAST_PIVOT * diagonal);
+            self.pivots.push(pivot);
+            self.inverse_pivots.push(1.0 / pivot);
+            onward.push(self.above.row(state).1.iter().sum::<f64>() / pivot);
         }
     }
 
@@ -95,8 +111,8 @@ impl System {
         let shadow: Vec<_> = (0..right.len()).map(scrambled).collect();
         let start = dense_dot(&residual, &residual).sqrt();
         let (mut least, mut overlap, mut alpha, mut omega) = (start, 1.0, 1.0, 1.0);
-        for _ in 0..MOST_ITERATIONS {
-            if least <= share * start {
+        for iteration in 0..MOST_ITERATIONS {
+            if least <= share * start * if iteration < SLOW { 1.0 } else { LENIENCE } {
                 break;
             }
             watch.check()?;

@@ -7,7 +7,7 @@ pub(crate) const MISSING: u32 = u32::MAX;
 
 /// Distinct points, numbered in the order they came, in a hash table that holds only their numbers.
 #[derive(Clone, Debug)]
-pub struct Points {
+pub(crate) struct Points {
     /// Adding this to a coordinate rounds away the digits that do not tell points apart.
     blurs: Vec<f64>,
     coordinates: Vec<f64>,
@@ -41,11 +41,11 @@ impl Points {
         self.count
     }
 
-    pub(crate) fn bytes(&self) -> usize {
+    pub fn bytes(&self) -> usize {
         8 * self.coordinates.len() + 4 * self.slots.len()
     }
 
-    pub(crate) fn dimensions(&self) -> usize {
+    pub fn dimensions(&self) -> usize {
         self.blurs.len()
     }
 
@@ -84,13 +84,8 @@ impl Points {
         slot
     }
 
-    /// The number of a point, if it has one.
-    pub fn find(&self, point: &[f64]) -> Option<usize> {
-        Some(self.slots[self.slot(|row| point[row])]).filter(|&number| number != MISSING).map(|number| number as usize)
-    }
-
     /// The number of each of `lanes` points, which come as a row for each coordinate, end to end.
-    pub(crate) fn find_all(&self, points: &[f64], lanes: usize) -> Vec<u32> {
+    pub fn find_all(&self, points: &[f64], lanes: usize) -> Vec<u32> {
         let (mut last, mut stride) = (0u32, 0u32);
         let find = |lane: usize| {
             let coordinate = |row: usize| points[row * lanes + lane];
@@ -123,14 +118,14 @@ impl Points {
     }
 
     /// Numbers a point that will never be looked up.
-    pub(crate) fn push(&mut self, point: &[f64]) -> usize {
+    pub fn push(&mut self, point: &[f64]) -> usize {
         self.coordinates.extend_from_slice(point);
         self.count += 1;
         self.count - 1
     }
 
     /// No points, told apart in the same way.
-    pub(crate) fn emptied(&self) -> Self {
+    pub fn emptied(&self) -> Self {
         Self::blurred(self.blurs.clone())
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use retrograde_numerics::vectorised;
 
 /// Rows at least this long are worth a dispatch to vector instructions.
-const LONG: usize = 32;
+pub(crate) const LONG: usize = 32;
 
 /// A matrix in compressed rows.
 #[derive(Clone, Debug)]

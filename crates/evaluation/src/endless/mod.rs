@@ -11,8 +11,8 @@ use crate::convergence::remaining_error;
 use crate::levels::{Marker, Standing, climb};
 use crate::{Answer, Bound, Ending, Estimate, Evaluator, Tolerance, exact_value};
 
-/// The most that is spent on listing a policy's states, unless the solver has shown that they can be listed.
-const TRIAL_MEGABYTES: usize = 600;
+/// The most that is spent on listing a policy's states, unless a proof shows that the solver has listed them all.
+const TRIAL_MEGABYTES: usize = 800;
 const FIRST_PATHS: usize = 128;
 const MOST_PATHS: usize = 1 << 22;
 
@@ -75,21 +75,22 @@ impl Marker for Driver<'_> {
             self.fit.clone().ok_or_else(|| SolveError::Diverged("the method gave no fit".into()))?;
         let own_error = certificate.map(|own| own.error).or_else(|| remaining_error(&self.levels));
         let own_error = own_error.unwrap_or((3.0 * (fit.value - self.levels[0]).abs()).max(0.05 * fit.value.abs()));
-        let estimate = match self.exactly(&fit, certificate.is_some())? {
+        let estimate = match self.exactly(&fit, certificate.is_some_and(|own| own.proven))? {
             Some(mean) => Estimate { mean, stderr: 0.0, spread: 0.0, paths: 0 },
             None => self.simulated(&fit, own_error, watch)?,
         };
         let sign = self.problem.spec().objective.sign();
         let bound = certificate.filter(|own| own.proven).map(|own| fit.value + sign * own.error);
+        // No policy beats the optimum, so one that clearly beats the solver's value is the better estimate.
+        let is_better = estimate.paths == 0 || sign * (estimate.mean - fit.value) > 4.0 * estimate.stderr;
         let (value, value_error) = match bound {
             // The optimum lies between what the policy earns and the bound.
             Some(bound) => {
                 (0.5 * (bound + estimate.mean), (0.5 * (bound - estimate.mean).abs()).max(1e-10 * bound.abs()))
             }
-            None => (
-                if estimate.paths == 0 { estimate.mean } else { fit.value },
-                own_error.max((estimate.mean - fit.value).abs()),
-            ),
+            None => {
+                (if is_better { estimate.mean } else { fit.value }, own_error.max((estimate.mean - fit.value).abs()))
+            }
         };
         if self.spread.is_none() && value_error > self.allowed(value) {
             self.spread = Some(self.evaluator(&fit).run_to(FIRST_PATHS, &Watch::default())?.spread);

@@ -74,8 +74,11 @@ impl Driver<'_> {
             let (cost, regret) = (mean(closed.costs.iter().copied()), closed.regret()?);
             let (cost_error, is_game) = (1e-6 * cost.abs(), plant.agents.len() > 1);
             // An agent's own error costs it little, but the others' errors move its cost at first order.
-            let (best, error) =
-                if is_game { (cost, regret.max((cost - learned).abs())) } else { (cost - regret, regret) };
+            let (best, error) = if is_game {
+                (cost, regret.max((cost - learned).abs()))
+            } else {
+                (cost - regret.min(0.5 * cost.abs()), regret)
+            };
             (best, error + cost_error, Some(cost))
         } else {
             (

@@ -18,6 +18,9 @@ const MARGIN: f64 = 6.0;
 const STEPS: usize = 400;
 const FIRST_STEPS: usize = 12;
 
+/// The region may shrink during this many moves.
+const FREE_MOVES: usize = 4;
+
 /// Nodes at `centre + scale * sinh(t)` for evenly spaced `t`.
 #[derive(Clone, Debug)]
 struct Span {
@@ -39,6 +42,7 @@ pub struct Layout {
     spans: Vec<Span>,
     scales: Vec<f64>,
     seed: u64,
+    moves: usize,
     /// The first trouble that the last policy met.
     pub fault: Option<Fault>,
 }
@@ -52,7 +56,7 @@ impl Layout {
         let search = Search { scales: scales.clone(), scan: 5, precision: 1e-6 };
         let shortsighted = Greedy::shortsighted(Lookahead::new(stages, search, quadrature, 3)?);
         let survey = Survey::of(problem.as_ref(), &shortsighted, FIRST_STEPS, seed, watch)?;
-        let mut layout = Self { problem, shortsighted, spans: Vec::new(), scales, seed, fault: None };
+        let mut layout = Self { problem, shortsighted, spans: Vec::new(), scales, seed, moves: 0, fault: None };
         layout.cover(survey);
         Ok(layout)
     }
@@ -68,11 +72,16 @@ impl Layout {
         self.spans = survey.states.iter().enumerate().map(|(state, visits)| self.span(state, visits)).collect();
         let sizes = self.scales.iter_mut().zip(survey.controls).filter(|(_, size)| size.is_normal());
         sizes.for_each(|(scale, size)| *scale = 2.0 * size);
-        self.fault = survey.fault;
+        (self.fault, self.moves) = (survey.fault, self.moves + 1);
     }
 
     fn span(&self, state: usize, visits: &Visits) -> Span {
-        let ([lo, hi], seen @ [least, most]) = (self.problem.state_ranges(0)[state], visits.ends());
+        let ([lo, hi], [mut least, mut most]) = (self.problem.state_ranges(0)[state], visits.ends());
+        // A near end can lure a policy that a far one would not. Ends that only move outward cannot swing to and fro.
+        if let Some(before) = self.spans.get(state).filter(|before| before.repelled || self.moves > FREE_MOVES) {
+            (least, most) = (least.min(before.seen[0]), most.max(before.seen[1]));
+        }
+        let seen = [least, most];
         let (centre, whole) = (visits.quantile(0.5), self.is_whole(state, visits));
         let furthest = (centre - least).max(most - centre);
         let unmoved = if (hi - lo).is_finite() { 0.25 * (hi - lo) } else { centre.abs() };
@@ -88,7 +97,7 @@ impl Layout {
             return span;
         }
         let (scale, top) =
-            ((least - floor) / MARGIN, if hi.is_finite() { hi - floor } else { MARGIN * (most - floor) });
+            ((least - floor) / MARGIN.powi(2), if hi.is_finite() { hi - floor } else { MARGIN * (most - floor) });
         Span { centre: floor, scale, reach: [-scale, top], repelled: true, ..span }
     }
 

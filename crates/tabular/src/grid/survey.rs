@@ -3,6 +3,8 @@
 use retrograde_core_types::rollout::advance;
 use retrograde_core_types::{Fault, Laws, Policy, Problem, Purpose, SolveError, Watch, stream};
 
+use crate::Memory;
+
 const PATHS: usize = 48;
 
 /// A path is left once all that follows counts for less than this.
@@ -54,9 +56,10 @@ impl Survey {
         let mut survey = Self { states: start.collect(), controls: vec![0.0; spec.controls.len()], fault: None };
         let paths = if spec.sources.is_empty() { 1 } else { PATHS };
         let (mut states, mut weights, mut total) = (spec.initial(paths), vec![1.0; paths], 0.0);
+        let mut memory = Memory::new(spec.states.len());
         for _ in 0..steps {
             watch.check()?;
-            let controls = policy.decide(0, &states);
+            let controls = memory.recall(&states, spec.controls.len(), |states| policy.decide(0, states));
             let laws = Laws::resolve(&spec.sources, &problem.law_arguments(0, &states, &controls));
             let draws = Laws::draw(&laws, weights.len(), &mut rng);
             let step = advance(problem, 0, &states, &controls, &draws);

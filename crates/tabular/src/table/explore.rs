@@ -3,7 +3,6 @@
 //! Threads expand states and look up what they lead to. Only the numbering of new points is done in turn, so the
 //! numbers do not depend on the threads.
 
-use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -12,6 +11,7 @@ use retrograde_core_types::rollout::nearest;
 use retrograde_core_types::{Policy, Problem, SolveError, Stages, StateKind, Watch};
 
 use super::batch::{Batch, Expansion};
+use super::census::Census;
 use super::menu::Menu;
 use super::{END, Layer, Table};
 use crate::points::MISSING;
@@ -24,12 +24,6 @@ const TASKS_AT_ONCE: usize = 32;
 /// What an iteration needs for each state, beyond the table and a copy of one policy's rows.
 const BYTES_PER_STATE: usize = 180;
 
-/// States that take more values than this between whole numbers are taken to be continuous.
-const MOST_FRACTIONS: usize = 50_000;
-
-/// A state with an open range is taken to be unbounded if it still finds new values after this many steps.
-const MOST_DEPTH: usize = 20_000;
-
 pub(super) struct Explorer<'a> {
     table: Table,
     expansion: Expansion<'a>,
@@ -37,7 +31,7 @@ pub(super) struct Explorer<'a> {
     /// The post-decision points that can still be met again, or that await their rows; and the first one's number.
     posts: Points,
     first_post: usize,
-    fractions: HashSet<u64>,
+    census: Census,
     megabytes: usize,
 }
 
@@ -57,7 +51,7 @@ impl<'a> Explorer<'a> {
             layers: vec![Layer { points, first_state: 0, posts: 1..1 }],
             posts: Points::exact(stages.post().len()),
             first_post: 1,
-            fractions: HashSet::new(),
+            census: Census::new(stages.problem().as_ref()),
             megabytes,
             table: Table {
                 stages,
@@ -109,11 +103,7 @@ impl<'a> Explorer<'a> {
 
     fn expand_layer(&mut self, step: usize, watch: &Watch) -> Result<(), SolveError> {
         let problem = self.table.problem().clone();
-        let is_open = |(state, range): (&retrograde_core_types::StateSpec, [f64; 2])| {
-            !matches!(state.kind, StateKind::Values(_)) && (range[1] - range[0]).is_infinite()
-        };
-        let open = problem.spec().states.iter().zip(problem.state_ranges(0)).any(is_open);
-        let (mut done, mut depth) = (0, 0);
+        let mut done = 0;
         while done < self.layers[step].points.count() {
             let found = self.layers[step].points.count();
             watch.working("listing the states", done, found)?;
@@ -126,10 +116,7 @@ impl<'a> Explorer<'a> {
                 self.add_choices(tasks.par_iter().map(choose).collect());
                 self.add_moves(step, watch)?;
             }
-            (done, depth) = (done + states.lanes(), depth + 1);
-            if open && depth > MOST_DEPTH {
-                return Err(SolveError::Unsuited("the states have no end".into()));
-            }
+            done += states.lanes();
         }
         Ok(())
     }
@@ -206,11 +193,13 @@ impl<'a> Explorer<'a> {
                     *out = allowed.max(lo).min(hi);
                     if (*out - value).abs() > 1e-7 * value.abs().max(spec.initial.abs()).max(1e-5) {
                         return Some(entry);
-                    } else if *out != out.round() {
-                        self.fractions.insert(u64::from((*out as f32).to_bits()));
                     }
                 }
+                let known = points.count();
                 *state = points.insert(&point) as u32;
+                if points.count() > known {
+                    self.census.add(&point);
+                }
             }
             *state += *first_state as u32;
         }
@@ -229,9 +218,8 @@ impl<'a> Explorer<'a> {
         let own = choices.bytes() + 4 * choices.size() + moves.bytes() + 16 * moves.rows() + self.posts.bytes();
         let copied = moves.bytes() * choices.rows().min(moves.rows()) / moves.rows();
         let bytes = own + copied + states * (BYTES_PER_STATE + last.points.bytes() / last.points.count().max(16));
-        if self.fractions.len() > MOST_FRACTIONS {
-            Err(SolveError::Unsuited("the states take a continuum of values".into()))
-        } else if bytes / 1_000_000 >= self.megabytes || states.max(moves.rows()) > 1 << 31 {
+        self.census.check(self.table.problem().spec())?;
+        if bytes / 1_000_000 >= self.megabytes || states.max(moves.rows()) > 1 << 31 {
             Err(SolveError::Unsuited(format!(
                 "listing the states takes more than the {} MB that the option `memory` allows",
                 self.megabytes

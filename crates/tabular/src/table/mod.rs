@@ -4,6 +4,7 @@
 //! that lead to the same point share its row of chances, so a queue of `n` states takes `n^2` entries, not `n^3`.
 
 mod batch;
+mod census;
 mod diagnosis;
 mod explore;
 mod menu;

@@ -24,7 +24,8 @@ use crate::terms::monomials;
 const FIRST_SAMPLES: usize = 1 << 12;
 const MOST_SAMPLES: usize = 1 << 18;
 const MOST_TERMS: usize = 100;
-const LAST_LEVEL: usize = 6;
+const LAST_LEVEL: usize = 7;
+const LAST_LEVEL_OF_GAME: usize = 2;
 
 /// Agents answer each other until no coefficient moves by more than this share of the largest.
 const SETTLED: f64 = 1e-6;
@@ -42,30 +43,30 @@ pub enum Form {
     Convex,
 }
 
-/// Q-learning, as its settings. With no basis given it takes polynomials, of a higher degree at each level.
+/// Q-learning, as its settings. Each level adds polynomials of a higher degree to the basis that the model gives.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct QLearning {
     /// Which form.
     pub form: Form,
+    /// Fixes the degree of the feedback that the polynomials allow. At 0 there are none.
+    pub degree: Option<usize>,
 }
 
 impl QLearning {
     /// The names that [`QLearning::set`] takes.
-    pub const OPTIONS: [&str; 1] = ["form"];
+    pub const OPTIONS: [&str; 2] = ["form", "degree"];
 
     /// Sets an option from its text.
     pub fn set(&mut self, name: &str, value: &str) -> Result<(), SolveError> {
-        self.form = match (name, value) {
-            ("form", "batch") => Form::Batch,
-            ("form", "online") => Form::Online,
-            ("form", "convex") => Form::Convex,
-            ("form", _) => {
-                return Err(SolveError::Settings(format!(
-                    "the option `form` is batch, online or convex, not `{value}`"
-                )));
-            }
+        let wrong = |wanted: &str| SolveError::Settings(format!("the option `{name}` is {wanted}, not `{value}`"));
+        match (name, value) {
+            ("form", "batch") => self.form = Form::Batch,
+            ("form", "online") => self.form = Form::Online,
+            ("form", "convex") => self.form = Form::Convex,
+            ("form", _) => return Err(wrong("batch, online or convex")),
+            ("degree", _) => self.degree = Some(value.parse::<u8>().map_err(|_| wrong("a small whole number"))?.into()),
             _ => return Err(SolveError::Settings(format!("q-learning has no option `{name}`"))),
-        };
+        }
         Ok(())
     }
 
@@ -84,11 +85,15 @@ impl QLearning {
         let error = observations.error(theta.view());
         Ok((theta, error))
     }
+
+    fn first_degree(&self, plant: &Plant) -> usize {
+        self.degree.unwrap_or(usize::from(plant.agents[0].basis.is_empty()))
+    }
 }
 
-/// The agent's own basis, or else polynomials that allow a feedback of this degree; `None` if they are too many.
+/// The agent's own basis, and polynomials that allow a feedback of this degree; `None` if they are too many.
 fn basis(plant: &Plant, agent: &Agent, degree: usize) -> Option<Vec<Expr>> {
-    if !agent.basis.is_empty() {
+    if degree == 0 {
         return Some(agent.basis.clone());
     }
     let count =
@@ -98,7 +103,8 @@ fn basis(plant: &Plant, agent: &Agent, degree: usize) -> Option<Vec<Expr>> {
     }
     let polynomials = |degree| [vec![Expr::scalar(1.0)], monomials(&agent.observes, degree, MOST_TERMS)].concat();
     let steered = |&control: &usize| polynomials(degree).into_iter().map(move |term| term * &plant.controls[control]);
-    Some(polynomials(2 * degree).into_iter().chain(agent.controls.iter().flat_map(steered)).collect())
+    let added = polynomials(2 * degree).into_iter().chain(agent.controls.iter().flat_map(steered));
+    Some(agent.basis.iter().cloned().chain(added.filter(|term| !agent.basis.contains(term))).collect())
 }
 
 fn classes(plant: &Plant, degree: usize) -> Result<Vec<QClass>, SolveError> {
@@ -117,7 +123,9 @@ impl Solver<Plant, PlantFit> for QLearning {
     }
 
     fn assess(&self, plant: &Arc<Plant>) -> Result<String, SolveError> {
-        classes(plant, 1)?;
+        if classes(plant, self.first_degree(plant))?[0].basis().is_empty() {
+            return Err(SolveError::Settings("with `degree` 0 the model must give a `basis`".into()));
+        }
         Ok(match (&plant.record, plant.agents.len()) {
             (Some(_), _) => "it learns from the recorded trajectory".into(),
             (None, 1) => "it learns from one probed trajectory".into(),
@@ -169,9 +177,14 @@ impl Refinement<PlantFit> for Levels {
     fn refine(&mut self, watch: &Watch) -> Result<Option<PlantFit>, SolveError> {
         let plant = self.plant.clone();
         let is_game = plant.agents.len() > 1 && plant.record.is_none();
-        let grows = plant.agents[0].basis.is_empty();
-        let last = if grows && !is_game { LAST_LEVEL } else { usize::from(plant.record.is_none()) };
-        let classes = match classes(&plant, self.level + 1) {
+        let last = if self.is_fixed() {
+            0
+        } else if is_game {
+            LAST_LEVEL_OF_GAME
+        } else {
+            LAST_LEVEL
+        };
+        let classes = match classes(&plant, self.settings.first_degree(&plant) + self.level) {
             Ok(classes) if self.level <= last => classes,
             Ok(_) | Err(SolveError::Unsuited(_)) => return Ok(None),
             Err(failure) => return Err(failure),
@@ -195,6 +208,10 @@ impl Refinement<PlantFit> for Levels {
         let turns = if is_game { format!(", {rounds} rounds of best responses") } else { String::new() };
         let effort = format!("{} basis functions{turns}", classes[0].basis().len());
         Ok(Some(PlantFit { feedback: self.feedback.clone(), agents, effort }))
+    }
+
+    fn is_fixed(&self) -> bool {
+        self.settings.degree.is_some()
     }
 }
 

@@ -8,7 +8,7 @@ use super::QClass;
 use super::smoothing::Resolvent;
 
 /// The `n`-th observation weighs `n` to this power, so that those linearised at poor coefficients are soon forgotten.
-const FORGETTING: i32 = 5;
+const FORGETTING: i32 = 8;
 
 /// The coefficients change after this many smoothed observations.
 const PERIOD: usize = 16;

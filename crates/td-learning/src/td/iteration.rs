@@ -5,14 +5,13 @@ use std::sync::Arc;
 use ndarray::{Array1, Axis};
 use rayon::prelude::*;
 use retrograde_core_types::{
-    Block, Fit, Horizon, Problem, Refinement, SolveError, Solver, Stages, ValueFunction, Watch,
+    Block, Certificate, Fit, Horizon, Problem, Refinement, SolveError, Solver, Stages, ValueFunction, Watch,
 };
 use retrograde_expr::{Expr, Shape};
 use retrograde_quantization::quadrature;
-use retrograde_tabular::Greedy;
 use retrograde_tabular::grid::Layout;
+use retrograde_tabular::{Greedy, Memory};
 
-use super::trajectory::Memory;
 use super::{Basis, Criterion, LeastSquaresTd, TdLambda, Terms, Trajectory};
 use crate::fluid::{self, FluidValue};
 
@@ -20,6 +19,7 @@ use crate::fluid::{self, FluidValue};
 const FIRST_STEPS: usize = 1 << 16;
 const LAST_LEVEL: u32 = 6;
 const MOST_FEATURES: usize = 60;
+const MARGIN: f64 = 3.0;
 
 /// TD policy iteration, as its settings.
 ///
@@ -109,7 +109,7 @@ impl Solver for TdPolicyIteration {
             let layout = Layout::new(stages.clone(), quadrature, seed, watch)?;
             (Greedy::shortsighted(fluid::lookahead(stages, &layout)?), Vec::new())
         };
-        Ok(Box::new(Levels { settings: self.clone(), problem, known, policy, seed, level: 0 }))
+        Ok(Box::new(Levels { settings: self.clone(), problem, known, policy, seed, level: 0, error: f64::INFINITY }))
     }
 }
 
@@ -121,6 +121,7 @@ struct Levels {
     policy: Greedy,
     seed: u64,
     level: u32,
+    error: f64,
 }
 
 /// A policy, where it went, and what it seems to earn.
@@ -129,6 +130,8 @@ struct Trial {
     trajectory: Trajectory,
     reward: f64,
     stderr: f64,
+    /// About how far it falls short of the best policy, at most.
+    regret: f64,
 }
 
 impl Levels {
@@ -164,18 +167,24 @@ impl Levels {
         let (states, length) = (trajectory.states(), trajectory.steps() / BATCHES);
         let batch = |batch: usize| {
             let (own, mut memory) =
-                (states.slice(ndarray::s![batch * length..(batch + 1) * length, ..]), Memory::new(problem));
+                (states.slice(ndarray::s![batch * length..(batch + 1) * length, ..]), Memory::new(spec.states.len()));
             let chunks = own.axis_chunks_iter(Axis(0), 256);
-            chunks.map(|chunk| memory.recall(&chunk.t().into(), 1, error).view().sum()).sum::<f64>() / length as f64
+            chunks.flat_map(|chunk| memory.recall(&chunk.t().into(), 1, error).row(0).to_vec()).collect::<Vec<_>>()
         };
-        let errors = Array1::from((0..BATCHES).into_par_iter().map(batch).collect::<Vec<_>>());
+        let errors = Array1::from((0..BATCHES).into_par_iter().flat_map_iter(batch).collect::<Vec<_>>());
+        let means = Array1::from_iter(errors.exact_chunks(length).into_iter().map(|own| own.sum() / length as f64));
         let ends: f64 = trajectory.discounts().iter().map(|discount| 1.0 - discount).sum();
         let (start, lifetime) = match spec.horizon {
             Horizon::Average => (0.0, 1.0),
             _ => (reward(&spec.initial(1))[[0, 0]], trajectory.steps() as f64 / ends.max(1.0)),
         };
-        let (mean, stderr) = (errors.sum() / BATCHES as f64, errors.std(1.0) / (BATCHES as f64).sqrt());
-        Ok(Trial { policy, trajectory, reward: start + lifetime * mean, stderr: lifetime * stderr })
+        let (mean, stderr) = (means.sum() / BATCHES as f64, means.std(1.0) / (BATCHES as f64).sqrt());
+        // The optimum is at most the mean of the Bellman error under the best policy, and this policy earns its mean
+        // under its own. They differ by the error's spread times how differently the two policies move, and that in
+        // turn grows with the error's spread beside the payoffs'.
+        let misfit = MARGIN * errors.std(0.0) / ndarray::aview1(trajectory.payoffs()).std(0.0);
+        let regret = lifetime * errors.std(0.0) * misfit.min(1.0);
+        Ok(Trial { policy, trajectory, reward: start + lifetime * mean, stderr: lifetime * stderr, regret })
     }
 
     fn improve(&self, trial: &Trial) -> Result<Greedy, SolveError> {
@@ -209,12 +218,17 @@ impl Refinement for Levels {
             }
         }
         (self.policy, self.level) = (best.policy.clone(), self.level + 1);
+        self.error = best.regret + 2.0 * best.stderr;
         Ok(Some(Fit {
             value: self.problem.spec().objective.sign() * best.reward,
             value_function: Some(best.policy.later.clone()),
             policy: Arc::new(best.policy),
             effort: format!("{} simulated steps a round", best.trajectory.steps()),
         }))
+    }
+
+    fn certificate(&self) -> Option<Certificate> {
+        Some(Certificate { error: self.error, proven: false })
     }
 
     fn is_fixed(&self) -> bool {

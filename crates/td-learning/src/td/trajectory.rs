@@ -6,8 +6,8 @@ use ndarray::{Array1, ArrayView2, Axis, s};
 use rand::RngExt;
 use rayon::prelude::*;
 use retrograde_core_types::rollout::advance;
-use retrograde_core_types::{Block, Fault, Laws, Policy, Problem, Purpose, SolveError, Watch, stream};
-use retrograde_tabular::Points;
+use retrograde_core_types::{Fault, Laws, Policy, Problem, Purpose, SolveError, Watch, stream};
+use retrograde_tabular::Memory;
 
 use super::{Basis, Criterion, Learner, Linear, Step};
 
@@ -90,6 +90,10 @@ impl Trajectory {
         self.rows(&self.states)
     }
 
+    pub(super) fn payoffs(&self) -> &[f64] {
+        &self.payoffs
+    }
+
     pub(super) fn discounts(&self) -> &[f64] {
         &self.discounts
     }
@@ -147,7 +151,7 @@ fn simulate_block(
     watch: &Watch,
 ) -> Result<Vec<Trajectory>, SolveError> {
     let (spec, mut rng) = (problem.spec(), stream(seed, Purpose::Training, block));
-    let (start, mut memory) = (spec.initial(LANES), Memory::new(problem));
+    let (start, mut memory) = (spec.initial(LANES), Memory::new(spec.states.len()));
     let (mut states, mut paths, mut continues) = (start.clone(), vec![Trajectory::default(); LANES], [false; LANES]);
     for _ in 0..length {
         watch.check()?;
@@ -174,39 +178,4 @@ fn simulate_block(
         states = next;
     }
     Ok(paths)
-}
-
-/// What a costly function gave at the states met so far. Paths of a discrete problem keep coming back to the same few.
-pub(super) struct Memory {
-    states: Points,
-    results: Vec<f64>,
-}
-
-impl Memory {
-    const MOST_STATES: usize = 200_000;
-
-    pub fn new(problem: &dyn Problem) -> Self {
-        Self { states: Points::exact(problem.spec().states.len()), results: Vec::new() }
-    }
-
-    /// `function` at `states`, which gives this many `rows`.
-    pub fn recall(&mut self, states: &Block, rows: usize, function: impl Fn(&Block) -> Block) -> Block {
-        if self.states.count() > Self::MOST_STATES {
-            return function(states);
-        }
-        let known = self.states.count();
-        let numbers: Vec<_> = (0..states.lanes()).map(|lane| self.states.insert(&states.lane(lane))).collect();
-        if self.states.count() > known {
-            self.results.extend(function(&self.states.block(known..self.states.count())).view().t());
-        }
-        let mut results = Block::scratch(rows, states.lanes());
-        for row in 0..rows {
-            results
-                .row_mut(row)
-                .iter_mut()
-                .zip(&numbers)
-                .for_each(|(out, number)| *out = self.results[number * rows + row]);
-        }
-        results
-    }
 }

@@ -38,7 +38,7 @@ fn riccati(a: f64) -> f64 {
 }
 
 fn gain(form: Form, class: &QClass, record: &Record) -> f64 {
-    QLearning { form }.learn(class, record, RATE).unwrap().0[1]
+    QLearning { form, degree: None }.learn(class, record, RATE).unwrap().0[1]
 }
 
 #[test]
