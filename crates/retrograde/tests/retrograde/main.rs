@@ -2,6 +2,7 @@
 
 mod bounds;
 mod common;
+mod continuous_time;
 mod examples;
 mod laws;
 mod layers;
@@ -11,4 +12,5 @@ mod random_models;
 mod regression;
 mod runs;
 mod simulator;
+mod stationary;
 mod stopping;

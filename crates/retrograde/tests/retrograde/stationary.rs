@@ -115,6 +115,11 @@ fn a_wealth_that_may_grow_or_shrink_without_end_is_covered() {
 }
 
 #[test]
+fn savings_match_the_endogenous_grid_method() {
+    assert_solved(&answer(built_in("savings"), ""), -18.75777);
+}
+
+#[test]
 fn a_finite_horizon_is_solved_exactly() {
     let model = r#"
         kind = "stopping"
