@@ -110,11 +110,12 @@ impl System {
         // The residual itself, the usual shadow, soon turns orthogonal to later ones when the chain has a drift.
         let shadow: Vec<_> = (0..right.len()).map(scrambled).collect();
         let start = dense_dot(&residual, &residual).sqrt();
+        if start == 0.0 {
+            return Ok((solution, 0.0));
+        }
         let (mut least, mut overlap, mut alpha, mut omega) = (start, 1.0, 1.0, 1.0);
+        let (wanted, mut reached, mut distortion) = (dense_dot(right, right).sqrt(), 1.0, 1.0);
         for iteration in 0..MOST_ITERATIONS {
-            if least <= share * start * if iteration < SLOW { 1.0 } else { LENIENCE } {
-                break;
-            }
             watch.check()?;
             let before = std::mem::replace(&mut overlap, dense_dot(&shadow, &residual));
             let beta = overlap / before * alpha / omega;
@@ -132,16 +133,42 @@ impl System {
                 *solution += alpha * direction + omega * *residual;
                 *residual -= omega * bent;
             }
-            let size = dense_dot(&residual, &residual).sqrt();
-            if size < least {
-                least = size;
-                best.copy_from_slice(&solution);
-            } else if !size.is_finite() {
+            let (size, goal) =
+                (dense_dot(&residual, &residual).sqrt(), share * if iteration < SLOW { 1.0 } else { LENIENCE });
+            if !size.is_finite() {
                 break;
+            } else if size >= least {
+                continue;
+            }
+            least = size;
+            best.copy_from_slice(&solution);
+            reached = distortion * size / start;
+            if reached <= goal {
+                // Small pivots magnify some entries, so the residual can seem to shrink far more than it has.
+                reached = self.true_size(&residual, &mut spare[0]) / wanted;
+                distortion = reached * start / size;
+                if reached <= goal {
+                    break;
+                }
             }
         }
         self.backward(&best, &mut solution);
-        Ok((solution, if start > 0.0 { least / start } else { 0.0 }))
+        Ok((solution, reached))
+    }
+
+    /// The length of a residual, once the lower factor is taken out of it again.
+    fn true_size(&self, residual: &[f64], scaled: &mut [f64]) -> f64 {
+        scaled
+            .iter_mut()
+            .zip(residual)
+            .zip(&self.inverse_pivots)
+            .for_each(|((out, own), inverse)| *out = own * inverse);
+        residual
+            .iter()
+            .enumerate()
+            .map(|(state, own)| (own - self.below.dot(state, scaled)).powi(2))
+            .sum::<f64>()
+            .sqrt()
     }
 }
 

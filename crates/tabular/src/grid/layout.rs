@@ -71,7 +71,7 @@ impl Layout {
     fn cover(&mut self, survey: Survey) {
         self.spans = survey.states.iter().enumerate().map(|(state, visits)| self.span(state, visits)).collect();
         let sizes = self.scales.iter_mut().zip(survey.controls).filter(|(_, size)| size.is_normal());
-        sizes.for_each(|(scale, size)| *scale = 2.0 * size);
+        sizes.for_each(|(scale, size)| *scale = size);
         (self.fault, self.moves) = (survey.fault, self.moves + 1);
     }
 
@@ -79,7 +79,9 @@ impl Layout {
         let ([lo, hi], [mut least, mut most]) = (self.problem.state_ranges(0)[state], visits.ends());
         // A near end can lure a policy that a far one would not. Ends that only move outward cannot swing to and fro.
         if let Some(before) = self.spans.get(state).filter(|before| before.repelled || self.moves > FREE_MOVES) {
-            (least, most) = (least.min(before.seen[0]), most.max(before.seen[1]));
+            // Below its grid a policy sees no reason to save, so how far it falls there says nothing.
+            let lowest = if before.repelled { before.centre + before.scale } else { least };
+            (least, most) = (least.max(lowest).min(before.seen[0]), most.max(before.seen[1]));
         }
         let seen = [least, most];
         let (centre, whole) = (visits.quantile(0.5), self.is_whole(state, visits));

@@ -11,6 +11,7 @@ use crate::{Bellman, Greedy, Iteration, Lookahead, Tabular};
 
 /// The grid is moved after the policy at most this many times in a row.
 const MOST_MOVES: usize = 16;
+const MOST_FAILURES: usize = 3;
 const LAST_LEVEL: i32 = 12;
 
 /// A start from which every policy seems to end in trouble gets grids up to this level before it is believed.
@@ -21,9 +22,16 @@ pub(crate) struct Levels {
     stages: Arc<Stages>,
     layout: Layout,
     level: i32,
-    /// Cubic, until that fails to converge; linear interpolation always does.
-    order: Order,
+    /// The levels at which cubic interpolation has failed to converge, and linear has taken its place.
+    failures: usize,
     guess: Option<Arc<dyn ValueFunction>>,
+}
+
+/// The answer on one grid.
+struct Solved {
+    fit: Fit,
+    guess: Arc<Surface>,
+    converged: bool,
 }
 
 /// The size at `level` of something that starts and grows as the entry for `count` says.
@@ -36,7 +44,7 @@ impl Levels {
     pub fn new(settings: Tabular, problem: Arc<dyn Problem>, seed: u64, watch: &Watch) -> Result<Self, SolveError> {
         let stages = Arc::new(Stages::new(problem)?);
         let layout = Layout::new(stages.clone(), settings.quadrature, seed, watch)?;
-        Ok(Self { guess: settings.start.clone(), settings, stages, layout, level: 0, order: Order::Cubic })
+        Ok(Self { guess: settings.start.clone(), settings, stages, layout, level: 0, failures: 0 })
     }
 
     /// The relative error that the iteration may leave.
@@ -63,15 +71,12 @@ impl Levels {
         Ok(OnGrid::new(lookahead, grid))
     }
 
-    /// Solves on one grid, and says whether the iteration converged.
-    fn solve(&mut self, order: Order, watch: &Watch) -> Result<(Fit, bool), SolveError> {
+    /// Solves on one grid.
+    fn solve(&mut self, order: Order, watch: &Watch) -> Result<Solved, SolveError> {
         let (operator, spec) = (self.operator(order)?, self.stages.problem().spec());
         let (size, sign) = (operator.size(), spec.objective.sign());
         let values = rewards_at_nodes(&operator.grid, self.guess.as_deref(), spec.objective, watch)?;
         let mut iteration = Iteration::starting_from(operator, self.settings.method, values);
-        if self.level > 0 {
-            iteration = iteration.warm();
-        }
         let converged = converge(&mut iteration, self.accuracy(), watch)?;
         let OnGrid { lookahead, grid, .. } = &iteration.bellman;
         let later = Arc::new(Surface::new(grid.clone(), iteration.values(), spec.objective));
@@ -82,17 +87,17 @@ impl Levels {
         let fit = Fit {
             value: sign * if score::is_trouble(reward) { f64::NEG_INFINITY } else { reward },
             policy: Arc::new(Greedy { lookahead: lookahead.clone(), later: later.clone() }),
-            value_function: Some(later),
+            value_function: Some(later.clone()),
             effort: format!("{size} grid points, {} sweeps", iteration.sweeps()),
         };
-        Ok((fit, converged))
+        Ok(Solved { fit, guess: Arc::new(later.extended()), converged })
     }
 
     /// Settles where the grids lie, with linear interpolation, which finds the policy's shape safely.
     fn settle(&mut self, watch: &Watch) -> Result<(), SolveError> {
         for _ in 0..MOST_MOVES {
-            let (fit, _) = self.solve(Order::Linear, watch)?;
-            self.guess = fit.value_function.clone();
+            let Solved { fit, guess, .. } = self.solve(Order::Linear, watch)?;
+            self.guess = Some(guess);
             if !self.layout.follow(fit.policy.as_ref(), watch)? {
                 return Ok(());
             }
@@ -106,14 +111,18 @@ impl Levels {
         if self.level == 0 {
             self.settle(watch)?;
         }
-        let fit = match self.solve(self.order, watch) {
-            Ok((_, false)) | Err(SolveError::Diverged(_)) if self.order == Order::Cubic => {
-                self.order = Order::Linear;
-                self.solve(self.order, watch)?.0
+        let order = if self.failures < MOST_FAILURES { Order::Cubic } else { Order::Linear };
+        let Solved { fit, guess, converged } = match self.solve(order, watch) {
+            Ok(Solved { converged: false, .. }) | Err(SolveError::Diverged(_)) if order == Order::Cubic => {
+                self.failures += 1;
+                self.solve(Order::Linear, watch)?
             }
-            solved => solved?.0,
+            solved => solved?,
         };
-        self.guess = fit.value_function.clone();
+        if !converged && self.level > 0 {
+            return Err(SolveError::Unsuited("a finer grid does not converge".into()));
+        }
+        self.guess = Some(guess);
         if self.level == 0 && fit.value.is_finite() {
             self.layout.follow(fit.policy.as_ref(), watch)?;
         }

@@ -9,12 +9,23 @@ pub struct Surface {
     grid: Grid,
     scores: Vec<f64>,
     sign: f64,
+    is_flat_beyond: bool,
 }
 
 impl Surface {
     /// From the reward at each node, which is minus infinity where trouble cannot be avoided.
     pub fn new(grid: Grid, rewards: &[f64], objective: Objective) -> Self {
-        Self { grid, scores: rewards.iter().map(|&reward| score::of_reward(reward)).collect(), sign: objective.sign() }
+        Self {
+            grid,
+            scores: rewards.iter().map(|&reward| score::of_reward(reward)).collect(),
+            sign: objective.sign(),
+            is_flat_beyond: true,
+        }
+    }
+
+    /// The same function, going on along its trend beyond the ends, which makes a better guess for a wider grid.
+    pub(crate) fn extended(&self) -> Self {
+        Self { is_flat_beyond: false, ..self.clone() }
     }
 
     /// Its grid.
@@ -34,7 +45,9 @@ pub(super) fn confine(grid: &Grid, states: &mut Block) {
 impl ValueFunction for Surface {
     fn value(&self, _: usize, states: &Block) -> Block {
         let (mut confined, mut values) = (states.clone(), Block::scratch(1, states.lanes()));
-        confine(&self.grid, &mut confined);
+        if self.is_flat_beyond {
+            confine(&self.grid, &mut confined);
+        }
         self.grid.interpolate(&self.scores, confined.as_slice(), values.row_mut(0));
         for value in values.row_mut(0) {
             *value = self.sign * if score::is_trouble(*value) { f64::NEG_INFINITY } else { *value };

@@ -36,7 +36,7 @@ impl Visits {
 
 pub(super) struct Survey {
     pub states: Vec<Visits>,
-    /// The mean size of each control.
+    /// The greatest size of each control.
     pub controls: Vec<f64>,
     /// The first trouble that a path met.
     pub fault: Option<Fault>,
@@ -55,7 +55,7 @@ impl Survey {
         let start = spec.states.iter().map(|state| Visits(vec![(state.initial, 1.0)]));
         let mut survey = Self { states: start.collect(), controls: vec![0.0; spec.controls.len()], fault: None };
         let paths = if spec.sources.is_empty() { 1 } else { PATHS };
-        let (mut states, mut weights, mut total) = (spec.initial(paths), vec![1.0; paths], 0.0);
+        let (mut states, mut weights) = (spec.initial(paths), vec![1.0; paths]);
         let mut memory = Memory::new(spec.states.len());
         for _ in 0..steps {
             watch.check()?;
@@ -74,12 +74,9 @@ impl Survey {
                     .iter_mut()
                     .enumerate()
                     .for_each(|(row, own)| own.0.push((states.row(row)[lane], *weight)));
-                survey
-                    .controls
-                    .iter_mut()
-                    .enumerate()
-                    .for_each(|(row, own)| *own += *weight * controls.row(row)[lane].abs());
-                total += *weight;
+                for (row, size) in survey.controls.iter_mut().enumerate() {
+                    *size = size.max(controls.row(row)[lane].abs());
+                }
                 *weight *= step.transition.discount.row(0)[lane];
             }
             let going: Vec<_> = (0..weights.len()).filter(|&lane| weights[lane] > FAINT).collect();
@@ -90,7 +87,6 @@ impl Survey {
                 (step.transition.next.gather(&going), going.iter().map(|&lane| weights[lane]).collect());
         }
         survey.states.iter_mut().for_each(|visits| visits.0.sort_by(|a, b| a.0.total_cmp(&b.0)));
-        survey.controls.iter_mut().for_each(|size| *size /= total);
         Ok(survey)
     }
 }

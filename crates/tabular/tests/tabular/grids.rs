@@ -48,3 +48,15 @@ fn logarithmic_savings_consume_a_fixed_share() {
 fn a_queue_with_no_limit_has_its_geometric_mean() {
     assert_close(solve(walk(|next| next).compile().unwrap(), Method::PolicyIteration, 2).unwrap().value, 0.75, 1e-6);
 }
+
+#[test]
+fn an_unstable_plant_without_noise_settles_at_its_best_steady_state() {
+    let [x, u] = variables(["x", "u"]);
+    let model = Model {
+        states: vec![State::new(&x, 5.0, 1.05 * &x + &u)],
+        controls: vec![Control::real(&u)],
+        running: (&x - 1.0).pow(2.0) + &u * &u,
+        ..Model::stationary(Objective::Minimize)
+    };
+    assert_close(solve(model.compile().unwrap(), Method::PolicyIteration, 3).unwrap().value, 0.0025 / 1.0025, 1e-3);
+}

@@ -94,7 +94,12 @@ impl Solver for TdPolicyIteration {
         if is_own && problem.spec().steps().is_none() && !problem.spec().states.is_empty() {
             return Ok("it learns a value function over the basis that was given".into());
         }
-        fluid::check(problem.as_ref()).map(|()| "it learns a value function from the fluid model's".into())
+        match fluid::check(problem.as_ref()) {
+            Err(SolveError::Unsuited(reason)) if problem.spec().steps().is_none() => {
+                Err(SolveError::Unsuited(format!("with no fluid model it needs the option `basis`: {reason}")))
+            }
+            checked => checked.map(|()| "it learns a value function from the fluid model's".into()),
+        }
     }
 
     fn start(&self, problem: Arc<dyn Problem>, seed: u64, watch: &Watch) -> Result<Box<dyn Refinement>, SolveError> {
