@@ -6,7 +6,7 @@ use retrograde_core_types::{Policy, Problem, SolveError, ValueFunction, Watch};
 use retrograde_tabular::{Bellman, Bracket, Iteration, Method, Table};
 
 /// The equations are solved to this share of the value, or to rounding.
-const PRECISION: f64 = 1e-10;
+pub(crate) const PRECISION: f64 = 1e-10;
 
 /// What `policy` earns from the initial state, over any horizon.
 ///

@@ -81,11 +81,6 @@ impl<B: Bellman> Iteration<B> {
         Self { leak: 1e-4, ..self }
     }
 
-    /// Says that the last update went too far, so that the next policies are evaluated over fewer steps.
-    pub(crate) fn take_care(&mut self) {
-        self.leak = (self.leak * LEAK_FADING.powi(3)).min(FIRST_LEAK);
-    }
-
     /// The reward of each state; for average rewards, relative to the others.
     pub fn values(&self) -> &[f64] {
         &self.values

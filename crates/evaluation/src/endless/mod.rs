@@ -8,6 +8,7 @@ use std::sync::Arc;
 use retrograde_core_types::{Certificate, Fit, Problem, Refinement, SolveError, Watch};
 
 use crate::convergence::remaining_error;
+use crate::exact::PRECISION;
 use crate::levels::{Marker, Standing, climb};
 use crate::{Answer, Bound, Ending, Estimate, Evaluator, Tolerance, exact_value};
 
@@ -84,9 +85,12 @@ impl Marker for Driver<'_> {
         // No policy beats the optimum, so one that clearly beats the solver's value is the better estimate.
         let is_better = estimate.paths == 0 || sign * (estimate.mean - fit.value) > 4.0 * estimate.stderr;
         let (value, value_error) = match bound {
-            // The optimum lies between what the policy earns and the bound.
+            // The optimum lies between what the policy earns and the bound. While they are far apart, it is nearer the first.
+            Some(bound) if (bound - estimate.mean).abs() > 0.1 * estimate.mean.abs() => {
+                (estimate.mean, (bound - estimate.mean).abs())
+            }
             Some(bound) => {
-                (0.5 * (bound + estimate.mean), (0.5 * (bound - estimate.mean).abs()).max(1e-10 * bound.abs()))
+                (0.5 * (bound + estimate.mean), 0.5 * (bound - estimate.mean).abs() + PRECISION * bound.abs())
             }
             None => {
                 (if is_better { estimate.mean } else { fit.value }, own_error.max((estimate.mean - fit.value).abs()))

@@ -33,8 +33,6 @@ pub fn converge(iteration: &mut Iteration<impl Bellman>, accuracy: f64, watch: &
         let worst = values.iter().zip(residual).map(miss).fold(0.0, f64::max);
         if worst <= accuracy || iteration.is_at_rounding() {
             return Ok(worst <= 100.0 * accuracy);
-        } else if worst > 3.0 * least {
-            iteration.take_care();
         }
         (least, idle) = if worst < 0.9 * least { (worst, 0) } else { (least, idle + 1) };
     }

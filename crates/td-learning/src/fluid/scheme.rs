@@ -15,6 +15,10 @@ use retrograde_tabular::{Bellman, Chain, Noise, Sparse};
 
 use super::Approximation;
 
+/// A drift out of the states' range costs this many times what it could gain. The search finds a kink more exactly than
+/// the edge of a cliff.
+const PENALTY: f64 = 10.0;
+
 /// A problem without the limits that keep every outcome of the noise in range. In a fluid model only the mean moves.
 struct Unfenced {
     problem: Arc<dyn Problem>,
@@ -118,7 +122,7 @@ impl Scheme {
             {
                 match gaps[side] {
                     Some(gap) => jump(neighbour, speed.max(0.0) / gap + variance / (gap * width)),
-                    None if nodes[at] == self.ranges[state][side] && speed > 1e-6 * width => outward += speed / width,
+                    None if nodes[at] == self.ranges[state][side] && speed > 0.0 => outward += speed / width,
                     None => (),
                 }
             }
@@ -145,13 +149,15 @@ impl Bellman for Scheme {
             let worth = |candidates: &Candidates, out: &mut [f64]| {
                 let moments = self.moments(&candidates.points());
                 for (lane, out) in out.iter_mut().enumerate() {
-                    let (node, mut change) = (first + candidates.lanes[lane], 0.0);
+                    let (node, mut change, mut steepest) = (first + candidates.lanes[lane], 0.0, 0f64);
                     let outward = self.jumps(node, &moments, lane, |neighbour, rate| {
-                        change += if rate > 0.0 { rate * (values[neighbour] - values[node]) } else { 0.0 };
+                        let difference = values[neighbour] - values[node];
+                        change += if rate > 0.0 { rate * difference } else { 0.0 };
+                        steepest = steepest.max(if difference.is_finite() { difference.abs() } else { 0.0 });
                     });
                     let (reward, discount) = (moments.row(0)[lane], moments.row(1)[lane]);
                     let gain = reward + discount * change - (1.0 - discount) * values[node];
-                    *out = if outward > 0.0 { score::RUIN * (1.0 + outward) } else { gain };
+                    *out = gain - PENALTY * outward * (steepest + reward.abs());
                 }
             };
             self.search.best(&self.stages, 0, nodes, &worth)
