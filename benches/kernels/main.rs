@@ -3,6 +3,7 @@
 mod core_types;
 mod evaluation;
 mod expr;
+mod neural;
 mod numerics;
 mod quantization;
 
@@ -37,7 +38,9 @@ fn main() -> Result<(), rayon::ThreadPoolBuildError> {
         .sample_size(20)
         .nresamples(2000)
         .configure_from_args();
-    for bench in [expr::bench, numerics::bench, core_types::bench, quantization::bench, evaluation::bench] {
+    for bench in
+        [expr::bench, numerics::bench, core_types::bench, quantization::bench, neural::bench, evaluation::bench]
+    {
         bench(&mut criterion);
     }
     Ok(())

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use clap::{Args, Parser, Subcommand, value_parser};
 use retrograde::model_file::Error;
-use retrograde::{ModelFile, Override, Settings, Tolerance};
+use retrograde::{Backend, ModelFile, Override, Settings, Tolerance};
 
 use crate::crowd::CrowdRequest;
 
@@ -90,9 +90,9 @@ pub struct SolveRequest {
     /// Also give the value with the noise switched off
     #[arg(long)]
     pub intrinsic: bool,
-    /// Where to compute
-    #[arg(long, value_name = "NAME", default_value = "cpu", value_parser = backend)]
-    pub backend: String,
+    /// Where networks train: cpu, ndarray or wgpu
+    #[arg(long, value_name = "NAME", default_value = "cpu")]
+    pub backend: Backend,
 }
 
 #[derive(Args)]
@@ -131,6 +131,7 @@ impl SolveRequest {
         let (file, mut settings) = self.model.open(seed)?;
         let tolerance = self.absolute_tolerance.map(Tolerance::Absolute).or(self.tolerance.map(Tolerance::Relative));
         settings.tolerance = tolerance.unwrap_or(settings.tolerance);
+        settings.backend = self.backend;
         settings.time_limit = self.time_limit.unwrap_or(settings.time_limit).saturating_sub(started.elapsed());
         Ok((file, settings))
     }
@@ -150,12 +151,4 @@ fn positive(text: &str) -> Result<f64, &'static str> {
 fn seconds(text: &str) -> Result<Duration, &'static str> {
     let seconds = if text == "inf" { f64::INFINITY } else { positive(text)? };
     Ok(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))
-}
-
-fn backend(name: &str) -> Result<String, &'static str> {
-    match name {
-        "cpu" => Ok(name.into()),
-        "ndarray" | "wgpu" => Err("this back end is not in this build, which has only `cpu`"),
-        _ => Err("there is no such back end; this build has only `cpu`"),
-    }
 }

@@ -31,7 +31,8 @@ pub fn report(
     } else {
         retrograde::solve(Arc::new(file.compile()?), settings, &Console::start()).map(summarised)
     };
-    let Solution { method, reason, mut answer, .. } = solved.map_err(|error| Failure::of_solve(error, file))?;
+    let Solution { method, reason, backend, mut answer, .. } =
+        solved.map_err(|error| Failure::of_solve(error, file))?;
     if let Some(quiet) = quiet.filter(|_| answer.ending != Ending::Cancelled) {
         // The method that suits the noise need not suit its absence, and the two values are wanted equally exact.
         let tolerance = if answer.tolerance > 0.0 { Tolerance::Absolute(answer.tolerance) } else { settings.tolerance };
@@ -56,7 +57,7 @@ pub fn report(
         "bound": null,
         "bound_stderr": null,
         "method": method,
-        "backend": request.backend,
+        "backend": backend.name(),
         "seed": settings.seed,
         "seconds": seconds,
         "tolerance": answer.tolerance,
@@ -97,8 +98,10 @@ impl Summary {
     }
 }
 
-fn summarised(Solution { method, reason, seconds, answer }: Solution<impl Into<Summary>>) -> Solution<Summary> {
-    Solution { method, reason, seconds, answer: answer.into() }
+fn summarised(
+    Solution { method, reason, backend, seconds, answer }: Solution<impl Into<Summary>>,
+) -> Solution<Summary> {
+    Solution { method, reason, backend, seconds, answer: answer.into() }
 }
 
 impl From<Answer> for Summary {

@@ -24,6 +24,7 @@
 //! # Ok::<(), retrograde_core_types::Fault>(())
 //! ```
 
+mod backend;
 mod bsde;
 mod fault;
 mod features;
@@ -43,10 +44,11 @@ mod streams;
 mod terms;
 mod watch;
 
+pub use backend::Backend;
 pub use bsde::{Bsde, BsdeFit, BsdeGraph, BsdeProblem, BsdeSolver, Field};
 pub use fault::{Fault, Place, SolveError, readable};
 pub use features::Features;
-pub use graph::{Draws, Graph, MOST_COMPONENTS, MOST_STEPS, ModelProblem, Structure};
+pub use graph::{Draws, Graph, MOST_COMPONENTS, MOST_STEPS, ModelProblem, Structure, dependents, is_affine};
 pub use law::Law;
 pub use model::{Constraint, Control, Model, Noise, Parameter, State, Stopping};
 pub use plant::{Agent, Flow, Learned, Plant, PlantFit, PlantModel, Record};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Block, Problem, SolveError, Watch};
+use crate::{Backend, Block, Problem, SolveError, Watch};
 
 /// A rule that gives the control from the step and the state.
 pub trait Policy: Send + Sync {
@@ -51,6 +51,11 @@ pub trait Solver<P: ?Sized = dyn Problem, F = Fit>: Send + Sync {
     /// Whether, if it fits `problem`, it should be chosen ahead of methods that are otherwise preferred.
     fn excels(&self, _problem: &Arc<P>) -> bool {
         false
+    }
+
+    /// Asks for its networks to train on `backend`, and returns where it will run. Without networks that is the CPU.
+    fn use_backend(&mut self, _backend: Backend) -> Backend {
+        Backend::Cpu
     }
 
     /// Does the work that all levels of effort share.

@@ -30,6 +30,14 @@ impl Activation {
     }
 }
 
+impl std::str::FromStr for Activation {
+    type Err = serde::de::value::Error;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        Self::deserialize(serde::de::value::StrDeserializer::new(name))
+    }
+}
+
 /// The sizes and the activation of a multilayer network. Its last layer is affine.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Architecture {

@@ -1,64 +1,14 @@
 //! The choice of back end, and what each must do.
 
-use std::fmt;
-use std::str::FromStr;
 use std::sync::Arc;
 
-use retrograde_core_types::{SolveError, Stream};
+use retrograde_core_types::{Backend, SolveError, Stream};
 use retrograde_expr::{Expr, Shape};
 use retrograde_numerics::Block;
-use serde::{Deserialize, Serialize};
 
 use crate::inputs::Signature;
 use crate::schedule::Update;
 use crate::{Function, Inputs, Samples, Slot, Trainer, cpu};
-
-/// Where graphs run.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Backend {
-    /// Fused SIMD kernels on all cores.
-    #[default]
-    Cpu,
-    /// Burn on the CPU.
-    Ndarray,
-    /// Burn on a GPU.
-    Wgpu,
-}
-
-impl Backend {
-    /// Every back end, built or not.
-    pub const ALL: [Self; 3] = [Self::Cpu, Self::Ndarray, Self::Wgpu];
-
-    /// Whether this build has it.
-    pub fn is_built(self) -> bool {
-        self == Self::Cpu
-    }
-
-    /// The name that `--backend` takes, which is also that of its cargo feature.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Cpu => "cpu",
-            Self::Ndarray => "ndarray",
-            Self::Wgpu => "wgpu",
-        }
-    }
-}
-
-impl fmt::Display for Backend {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name())
-    }
-}
-
-impl FromStr for Backend {
-    type Err = String;
-
-    fn from_str(name: &str) -> Result<Self, String> {
-        let known = Self::ALL.into_iter().find(|backend| backend.name() == name);
-        known.ok_or_else(|| format!("unknown back end `{name}`; the back ends are cpu, ndarray and wgpu"))
-    }
-}
 
 /// A back end that is ready for work. The default is `cpu`.
 #[derive(Clone)]
@@ -71,10 +21,21 @@ impl Default for Engine {
 }
 
 impl Engine {
+    /// Whether this build has a back end.
+    pub fn is_built(backend: Backend) -> bool {
+        match backend {
+            Backend::Cpu => true,
+            Backend::Ndarray => cfg!(feature = "ndarray"),
+            Backend::Wgpu => cfg!(feature = "wgpu"),
+        }
+    }
+
     /// Opens a back end, or says how to get it.
     pub fn new(backend: Backend) -> Result<Self, SolveError> {
         match backend {
             Backend::Cpu => Ok(Self::default()),
+            #[cfg(any(feature = "ndarray", feature = "wgpu"))]
+            _ if Self::is_built(backend) => Ok(Self(Arc::new(crate::burn::open(backend)?))),
             _ => Err(SolveError::Settings(format!(
                 "the `{backend}` back end is not in this build; rebuild with \
                  `cargo build --release --features {backend}`, or use `--backend cpu`"

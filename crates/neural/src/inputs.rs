@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use retrograde_core_types::SolveError;
-use retrograde_expr::{Expr, topological};
+use retrograde_expr::{Expr, Shape, topological};
 
 use crate::{Network, Samples, Slot};
 
@@ -43,6 +43,20 @@ pub(crate) struct Signature {
 
 pub(crate) fn entries(variables: &[Expr]) -> usize {
     variables.iter().map(|variable| variable.shape().len()).sum()
+}
+
+/// Each variable with the position of its first entry, when all lie end to end.
+pub(crate) fn starts(variables: &[Expr]) -> impl Iterator<Item = (&Expr, usize)> {
+    variables.iter().scan(0, |end, variable| Some((variable, std::mem::replace(end, *end + variable.shape().len()))))
+}
+
+/// The first entry of `table[index]`, if the index is constant and names entries that lie side by side.
+pub(crate) fn run_start(table: Shape, index: &Expr) -> Option<usize> {
+    let (rows, width) = if let Shape::Matrix(rows, width) = table { (rows, width) } else { (table.len(), 1) };
+    let indices = index.as_constant()?;
+    let first = *indices.first()? as usize;
+    let is_run = indices.iter().enumerate().all(|(k, &index)| index == (first + k) as f64);
+    (is_run && first + indices.len() <= rows).then_some(first * width)
 }
 
 impl Signature {

@@ -32,11 +32,14 @@
 //! the input of a trained network must be finite even in a branch not taken.
 
 mod architecture;
+#[cfg(any(feature = "ndarray", feature = "wgpu"))]
+mod burn;
 mod cpu;
 mod engine;
 mod function;
 mod hoist;
 mod inputs;
+mod last_layer;
 mod network;
 mod samples;
 mod scaling;
@@ -45,10 +48,11 @@ mod slot;
 mod trainer;
 
 pub use architecture::{Activation, Architecture};
-pub use engine::{Backend, Engine};
+pub use engine::Engine;
 pub use function::Function;
 pub use inputs::{Feed, Inputs};
 pub use network::Network;
+pub use retrograde_core_types::Backend;
 pub use samples::Samples;
 pub use scaling::Scaling;
 pub use schedule::{Decay, Schedule};

@@ -120,8 +120,8 @@ impl Network {
             }
         }
         for (row, gain) in output.gains().enumerate() {
-            for piece in last..shapes.len() {
-                let width = shapes[piece].len() / outputs;
+            for (piece, shape) in shapes.iter().enumerate().skip(last) {
+                let width = shape.len() / outputs;
                 let weights = &mut self.weights[start(piece) + row * width..][..width];
                 weights.iter_mut().for_each(|weight| *weight *= (self.output.spread[row] * gain) as f32);
             }

@@ -1,6 +1,7 @@
 //! Data that lives where the back end works.
 
 use std::any::Any;
+use std::ops::Range;
 use std::sync::Arc;
 
 use retrograde_numerics::Block;
@@ -17,6 +18,9 @@ pub struct Samples {
 pub(crate) trait Storage: Any + Send + Sync {
     /// Copies the rows, end to end, to the host.
     fn read(&self, into: &mut [f64]);
+
+    /// Some of the lanes of `whole`, which holds this.
+    fn part(&self, whole: &Samples, lanes: Range<usize>) -> Samples;
 }
 
 impl Samples {
@@ -39,6 +43,12 @@ impl Samples {
         let mut block = Block::scratch(self.rows, self.lanes);
         self.storage.read(block.as_mut_slice());
         block
+    }
+
+    /// A run of the lanes, which stays on the device.
+    pub fn part(&self, lanes: Range<usize>) -> Self {
+        assert!(lanes.start < lanes.end && lanes.end <= self.lanes, "there are no lanes {lanes:?} in {}", self.lanes);
+        if lanes.len() == self.lanes { self.clone() } else { self.storage.part(self, lanes) }
     }
 
     pub(crate) fn storage<S: Storage>(&self) -> &S {

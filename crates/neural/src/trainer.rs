@@ -7,6 +7,9 @@ use crate::engine::Descent;
 use crate::inputs::{Signature, entries};
 use crate::{Feed, Network, Schedule};
 
+/// The fewest steps between checks, each of which waits for the device.
+const LEAST_INTERVAL: usize = 8;
+
 /// A loss compiled by [`Engine::trainer`](crate::Engine::trainer).
 ///
 /// It keeps Adam's moments from one call to the next, which suits a warm start; [`Trainer::forget`] drops them.
@@ -56,7 +59,7 @@ impl Trainer {
         let batch = self.begin(networks, feed, schedule.batch, stream);
         let batches = feed.data.first().map_or(1, |samples| samples.lanes() / batch);
         let first_batch = stream.random_range(0..batches);
-        let interval = schedule.iterations.div_ceil(Schedule::CHECKS);
+        let interval = schedule.iterations.div_ceil(Schedule::CHECKS).max(LEAST_INTERVAL);
         let mut end = schedule.iterations;
         let mut averaged_from = ((1.0 - schedule.averaged) * end as f64) as usize;
         let mut training = Training { iterations: 0, first_loss: f64::NAN, loss: f64::NAN };
@@ -72,11 +75,11 @@ impl Trainer {
                 self.age += 1;
             }
             let (total, finite) = self.descent.take_losses();
-            if finite + 2 < steps.len() / 2 || (finite == 0 && steps.start == 0) {
+            if 2 * finite < steps.len() && steps.len() >= LEAST_INTERVAL.min(end) {
                 return Err(SolveError::Diverged("training diverged: the loss is not a finite number".into()));
             }
             training.iterations = steps.end;
-            training.loss = total / finite as f64;
+            training.loss = if finite > 0 { total / finite as f64 } else { training.loss };
             if steps.start == 0 {
                 training.first_loss = training.loss;
             }

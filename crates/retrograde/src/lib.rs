@@ -26,8 +26,8 @@ mod stationary;
 pub use methods::Assessment;
 pub use retrograde_bsde as bsde;
 pub use retrograde_core_types::{
-    self as core_types, Block, Bsde, BsdeProblem, Fault, Model, Observer, Plant, Policy, Problem, Progress, Silent,
-    SolveError, ValueFunction,
+    self as core_types, Backend, Block, Bsde, BsdeProblem, Fault, Model, Observer, Plant, Policy, Problem, Progress,
+    Silent, SolveError, ValueFunction,
 };
 pub use retrograde_evaluation::{
     self as evaluation, Answer, Bound, BsdeAnswer, Ending, PlantAnswer, Surface, Tolerance,
@@ -35,6 +35,8 @@ pub use retrograde_evaluation::{
 pub use retrograde_expr as expr;
 pub use retrograde_mkv_embedding as mkv_embedding;
 pub use retrograde_model_file::{self as model_file, ModelFile, Override};
+pub use retrograde_neural as neural;
+pub use retrograde_nn_solvers as nn_solvers;
 pub use retrograde_numerics as numerics;
 pub use retrograde_quantization as quantization;
 pub use retrograde_regression as regression;

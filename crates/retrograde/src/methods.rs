@@ -4,8 +4,12 @@ use std::sync::Arc;
 
 use retrograde_bsde::Method::{Dbdp1, Dbdp2, DeepBsde, Multistep, Rdbdp as Reflected};
 use retrograde_bsde::{BackwardGrid, Deep, Rdbdp};
-use retrograde_core_types::{BsdeFit, BsdeProblem, Fit, Plant, PlantFit, Problem, SolveError, Solver};
+use retrograde_core_types::{Backend, BsdeFit, BsdeProblem, Fit, Plant, PlantFit, Problem, SolveError, Solver};
 use retrograde_expr::nearest_name;
+use retrograde_nn_solvers::Method::{
+    ActorCritic, ClassifHybrid, ClassifPi, DirectPolicy, HybridLaterQ, HybridNow, NnContPi,
+};
+use retrograde_nn_solvers::Neural;
 use retrograde_quantization::Qknn;
 use retrograde_regression::{Regression, Scheme};
 use retrograde_tabular::Method::{PolicyIteration, ValueIteration};
@@ -26,6 +30,16 @@ pub(crate) struct Method<P: ?Sized = dyn Problem, F = Fit> {
     make: Maker<P, F>,
 }
 
+macro_rules! neural {
+    ($method:ident) => {
+        Method {
+            name: $method.name(),
+            options: &Neural::OPTIONS,
+            make: |options| Ok(Box::new(Neural::from_options($method, options)?)),
+        }
+    };
+}
+
 /// For decision problems, in order of preference.
 pub(crate) const METHODS: &[Method] = &[
     Method {
@@ -42,6 +56,8 @@ pub(crate) const METHODS: &[Method] = &[
         options: &Regression::OPTIONS,
         make: |options| Ok(Box::new(Regression::from_options(Scheme::Now, options)?)),
     },
+    neural!(ClassifHybrid),
+    neural!(HybridNow),
     // These two suit few states that controls move, so a method for many goes before them.
     Method {
         name: "regress-later",
@@ -54,6 +70,11 @@ pub(crate) const METHODS: &[Method] = &[
         make: |options| Ok(Box::new(Regression::from_options(Scheme::Randomized, options)?)),
     },
     Method { name: "rdbdp", options: &Rdbdp::OPTIONS, make: |options| Ok(Box::new(Rdbdp::from_options(options)?)) },
+    neural!(NnContPi),
+    neural!(ClassifPi),
+    neural!(HybridLaterQ),
+    neural!(DirectPolicy),
+    neural!(ActorCritic),
     Method { name: "policy-iteration", options: &TABULAR_OPTIONS, make: |options| tabular(PolicyIteration, options) },
     // Keep this after every method for a fixed number of steps: it cannot tell at once whether the states are too many.
     Method { name: "value-iteration", options: &TABULAR_OPTIONS, make: |options| tabular(ValueIteration, options) },
@@ -165,18 +186,19 @@ pub(crate) fn verdicts<P: ?Sized, F>(
     solvers(methods, settings)?.into_iter().map(assess).collect()
 }
 
-/// The first method that fits, and why it does.
+/// The first method that fits, why it does, and where it will run.
 pub(crate) fn choose<P: ?Sized, F>(
     methods: &[Method<P, F>],
     problem: &Arc<P>,
     settings: &Settings,
-) -> Result<(Boxed<P, F>, String), SolveError> {
+) -> Result<(Boxed<P, F>, String, Backend), SolveError> {
     let (mut reasons, mut solvers) = (Vec::new(), solvers(methods, settings)?);
     solvers.sort_by_cached_key(|solver| !solver.excels(problem));
-    for solver in solvers {
+    for mut solver in solvers {
+        let backend = solver.use_backend(settings.backend);
         match solver.assess(problem) {
             Err(SolveError::Unsuited(reason)) => reasons.push(format!("{}: {reason}", solver.name())),
-            fits => return fits.map(|reason| (solver, reason)),
+            fits => return fits.map(|reason| (solver, reason, backend)),
         }
     }
     Err(SolveError::Unsuited(reasons.join("\n")))

@@ -29,9 +29,9 @@ impl Solvable for Arc<dyn Problem> {
 
     fn refine(self, settings: &Settings, watch: &Watch) -> Result<Solution, SolveError> {
         let (settings, bounding) = settings.without_bound()?;
-        let (solver, reason) = methods::choose(METHODS, &self, &settings)?;
+        let (solver, reason, backend) = methods::choose(METHODS, &self, &settings)?;
         let answer = refine_and_bound(&self, solver.as_ref(), settings.tolerance, bounding, settings.seed, watch)?;
-        Ok(Solution { method: solver.name(), reason, seconds: 0.0, answer })
+        Ok(Solution { method: solver.name(), reason, backend, seconds: 0.0, answer })
     }
 }
 
@@ -56,9 +56,9 @@ impl Solvable for BsdeProblem {
 
     fn refine(self, settings: &Settings, watch: &Watch) -> Result<Solution<BsdeAnswer>, SolveError> {
         let problem = Arc::new(self);
-        let (solver, reason) = methods::choose(BSDE_METHODS, &problem, settings)?;
+        let (solver, reason, backend) = methods::choose(BSDE_METHODS, &problem, settings)?;
         let answer = refine_bsde(&problem, solver.as_ref(), settings.tolerance, settings.seed, watch)?;
-        Ok(Solution { method: solver.name(), reason, seconds: 0.0, answer })
+        Ok(Solution { method: solver.name(), reason, backend, seconds: 0.0, answer })
     }
 }
 
@@ -71,8 +71,8 @@ impl Solvable for Plant {
 
     fn refine(self, settings: &Settings, watch: &Watch) -> Result<Solution<PlantAnswer>, SolveError> {
         let plant = Arc::new(self);
-        let (solver, reason) = methods::choose(PLANT_METHODS, &plant, settings)?;
+        let (solver, reason, backend) = methods::choose(PLANT_METHODS, &plant, settings)?;
         let answer = refine_plant(&plant, solver.as_ref(), settings.tolerance, watch)?;
-        Ok(Solution { method: solver.name(), reason, seconds: 0.0, answer })
+        Ok(Solution { method: solver.name(), reason, backend, seconds: 0.0, answer })
     }
 }

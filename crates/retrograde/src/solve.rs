@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use retrograde_core_types::{Observer, SolveError, Watch};
+use retrograde_core_types::{Backend, Observer, SolveError, Watch};
 use retrograde_evaluation::{Answer, Bounding, Tolerance};
+use retrograde_neural::Engine;
 
 use crate::{Assessment, Solvable};
 
@@ -21,6 +22,8 @@ pub struct Settings {
     pub time_limit: Duration,
     /// Fixes the answer, at any number of threads.
     pub seed: u64,
+    /// Where networks train, if the method has any.
+    pub backend: Backend,
 }
 
 impl Default for Settings {
@@ -31,6 +34,7 @@ impl Default for Settings {
             tolerance: Tolerance::default(),
             time_limit: Duration::from_secs(300),
             seed: 0,
+            backend: Backend::Cpu,
         }
     }
 }
@@ -58,6 +62,8 @@ pub struct Solution<A = Answer> {
     pub method: &'static str,
     /// Why it suits the problem.
     pub reason: String,
+    /// Where it ran.
+    pub backend: Backend,
     /// How long it all took.
     pub seconds: f64,
     /// The value and its error, with the policy or, for a BSDE, the surface.
@@ -71,6 +77,8 @@ pub fn solve<P: Solvable>(
     observer: &dyn Observer,
 ) -> Result<Solution<P::Answer>, SolveError> {
     let (started, watch) = (Instant::now(), Watch::new(observer, settings.time_limit));
+    // A back end that is missing is an error whichever method is chosen.
+    Engine::new(settings.backend)?;
     // From inside the pool, the many small parallel loops need no hand-over between threads.
     let solution = rayon::scope(|_| problem.refine(settings, &watch))?;
     Ok(Solution { seconds: started.elapsed().as_secs_f64(), ..solution })

@@ -103,6 +103,11 @@ impl Solver<BsdeProblem, BsdeFit> for Deep {
         self.method.name()
     }
 
+    fn use_backend(&mut self, backend: Backend) -> Backend {
+        self.backend = backend;
+        backend
+    }
+
     fn assess(&self, problem: &Arc<BsdeProblem>) -> Result<String, SolveError> {
         if self.method == Method::DeepBsde && self.steps > Some(MOST_UNROLLED_STEPS) {
             return Err(SolveError::Unsuited(format!("it takes at most {MOST_UNROLLED_STEPS} steps")));

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use retrograde_core_types::{
-    Block, BsdeGraph, Distribution, Features, Field, Fit, Model, Policy, Problem, Refinement, SolveError, Solver,
-    Source, ValueFunction, Watch,
+    Backend, Block, BsdeGraph, Distribution, Features, Field, Fit, Model, Policy, Problem, Refinement, SolveError,
+    Solver, Source, ValueFunction, Watch,
 };
 use retrograde_expr::{Expr, Shape, Tape, substitute};
 
@@ -30,6 +30,11 @@ impl Rdbdp {
 impl Solver for Rdbdp {
     fn name(&self) -> &'static str {
         Method::Rdbdp.name()
+    }
+
+    fn use_backend(&mut self, backend: Backend) -> Backend {
+        self.0.backend = backend;
+        backend
     }
 
     fn assess(&self, problem: &Arc<dyn Problem>) -> Result<String, SolveError> {

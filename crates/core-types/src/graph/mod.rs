@@ -19,8 +19,8 @@ pub use draws::Draws;
 pub(crate) use noise::Guard;
 pub(crate) use plant::lower_plant;
 pub use problem::ModelProblem;
-pub use structure::Structure;
-pub(crate) use structure::{Inputs, dependents, is_affine};
+pub(crate) use structure::Inputs;
+pub use structure::{Structure, dependents, is_affine};
 
 use crate::{Block, Fault, Model};
 

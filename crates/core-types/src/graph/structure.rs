@@ -73,7 +73,7 @@ impl Graph {
 }
 
 /// The nodes under `roots` that depend on any of `leaves`.
-pub(crate) fn dependents(roots: &[Expr], leaves: &[Expr]) -> HashSet<Expr> {
+pub fn dependents(roots: &[Expr], leaves: &[Expr]) -> HashSet<Expr> {
     let mut found: HashSet<_> = leaves.iter().cloned().collect();
     for node in topological(roots) {
         if node.operands().iter().any(|operand| found.contains(operand)) {
@@ -84,7 +84,7 @@ pub(crate) fn dependents(roots: &[Expr], leaves: &[Expr]) -> HashSet<Expr> {
 }
 
 /// Whether `expr` is jointly affine in `variables`.
-pub(crate) fn is_affine(expr: &Expr, variables: &[Expr]) -> bool {
+pub fn is_affine(expr: &Expr, variables: &[Expr]) -> bool {
     const NONLINEAR: u8 = 2;
     let mut degrees: HashMap<Expr, u8> = variables.iter().map(|variable| (variable.clone(), 1)).collect();
     for node in topological(std::slice::from_ref(expr)) {

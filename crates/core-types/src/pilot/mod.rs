@@ -12,6 +12,7 @@ mod viability;
 
 use std::sync::Arc;
 
+pub use self::scales::control_scale;
 pub use self::span::{Region, Span};
 pub use self::swarm::Survey;
 use self::swarm::Swarm;

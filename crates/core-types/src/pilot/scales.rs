@@ -5,16 +5,18 @@ use crate::{Block, Laws, Problem, Purpose, stream};
 const PATHS: usize = 16;
 const POWERS_OF_TEN: std::ops::RangeInclusive<i32> = -8..=12;
 
-/// The width of a control's domain or, where that is open, the size at which holding it starts to matter.
 pub(super) fn of_controls(problem: &dyn Problem, seed: u64) -> Vec<f64> {
-    let scale = |(index, control): (usize, &crate::ControlSpec)| {
-        let ends = control.range.iter().flatten().chain(&control.values);
-        let width = ends.clone().fold(f64::NEG_INFINITY, |most, &end| most.max(end))
-            - ends.fold(f64::INFINITY, |least, &end| least.min(end));
-        let scale = if width.is_infinite() { probe(problem, index, seed) } else { Some(width) };
-        scale.filter(|scale| scale.is_normal()).unwrap_or(1.0).max(if control.integer { 1.0 } else { 0.0 })
-    };
-    problem.spec().controls.iter().enumerate().map(scale).collect()
+    (0..problem.spec().controls.len()).map(|index| control_scale(problem, index, seed)).collect()
+}
+
+/// The width of a control's domain or, where that is open, the size at which holding it starts to matter.
+pub fn control_scale(problem: &dyn Problem, index: usize, seed: u64) -> f64 {
+    let control = &problem.spec().controls[index];
+    let ends = control.range.iter().flatten().chain(&control.values);
+    let width = ends.clone().fold(f64::NEG_INFINITY, |most, &end| most.max(end))
+        - ends.fold(f64::INFINITY, |least, &end| least.min(end));
+    let scale = if width.is_infinite() { probe(problem, index, seed) } else { Some(width) };
+    scale.filter(|scale| scale.is_normal()).unwrap_or(1.0).max(if control.integer { 1.0 } else { 0.0 })
 }
 
 /// Holds a control at each power of ten. The size is where most is gained, or else where the payoff first moves.

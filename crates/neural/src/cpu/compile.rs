@@ -8,7 +8,7 @@ use retrograde_expr::{Expr, Tape, topological};
 use super::program::{Code, Elementwise, Instruction, Program, Span};
 use super::select::{Recipe, Selector};
 use crate::hoist::Hoisted;
-use crate::inputs::{Signature, entries};
+use crate::inputs::{Signature, entries, starts};
 
 /// An elementwise operation on a row costs about as much as this many multiplications in a matrix product.
 const ROW_WORK: usize = 6;
@@ -74,19 +74,12 @@ struct Builder {
 impl Builder {
     fn new(signature: &Signature, shared: &[Expr]) -> Self {
         let mut builder = Self { first_constant: entries(shared), ..Self::default() };
-        let spans = |variables: &[Expr]| {
-            let place = |end: &mut usize, variable: &Expr| {
-                let span = Span { shared: true, start: *end, len: variable.shape().len() };
-                *end += span.len;
-                Some((variable.clone(), span))
-            };
-            variables.iter().scan(0, place).collect::<Vec<_>>()
+        let span = |(variable, start): (&Expr, usize)| {
+            (variable.clone(), Span { shared: true, start, len: variable.shape().len() })
         };
-        builder.shared.extend(spans(shared));
+        builder.shared.extend(starts(shared).map(span));
         let inputs = &signature.inputs;
-        builder
-            .sources
-            .extend(spans(&inputs.data).into_iter().map(|(variable, span)| (variable, Code::Load(span.start))));
+        builder.sources.extend(starts(&inputs.data).map(|(variable, row)| (variable.clone(), Code::Load(row))));
         builder.sources.extend(inputs.normal.iter().map(|variable| (variable.clone(), Code::Normal)));
         builder.sources.extend(inputs.uniform.iter().map(|variable| (variable.clone(), Code::Uniform)));
         builder

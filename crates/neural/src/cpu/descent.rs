@@ -12,7 +12,7 @@ use super::random::Generator;
 use super::rows_of;
 use crate::Samples;
 use crate::engine::Descent;
-use crate::inputs::{Signature, entries};
+use crate::inputs::{Signature, entries, starts};
 use crate::schedule::Update;
 
 /// The multiplications in a step that make it worth another thread.
@@ -45,10 +45,8 @@ impl CpuDescent {
     pub fn new(signature: &Signature, loss: &Expr) -> Self {
         let weights = entries(&signature.trained);
         let mut sinks = vec![(Code::Total(weights), vec![loss.clone()])];
-        let mut start = 0;
-        for gradient in loss.gradient(&signature.trained) {
-            sinks.extend(totals_of(&gradient, start));
-            start += gradient.shape().len();
+        for (gradient, start) in starts(&loss.gradient(&signature.trained)) {
+            sinks.extend(totals_of(gradient, start));
         }
         let [mean, square, average] = [(); 3].map(|()| vec![0.0; weights]);
         let program = compile(signature, sinks);

@@ -13,7 +13,7 @@ use super::program::{Code, Program};
 use super::random::Generator;
 use super::rows_of;
 use crate::engine::Mapping;
-use crate::inputs::{Signature, entries};
+use crate::inputs::{Signature, starts};
 use crate::{Samples, Schedule};
 
 /// The multiplications that make a task worth sending to another thread.
@@ -26,9 +26,9 @@ pub(super) struct CpuMapping {
 
 impl CpuMapping {
     pub fn new(signature: &Signature, outputs: &[Expr]) -> Self {
-        let store = |(index, output): (usize, &Expr)| (Code::Store(entries(&outputs[..index])), vec![output.clone()]);
+        let store = |(output, row): (&Expr, usize)| (Code::Store(row), vec![output.clone()]);
         Self {
-            program: compile(signature, outputs.iter().enumerate().map(store).collect()),
+            program: compile(signature, starts(outputs).map(store).collect()),
             output_rows: outputs.iter().map(|output| output.shape().len()).collect(),
         }
     }

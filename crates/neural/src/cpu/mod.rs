@@ -10,6 +10,8 @@ mod program;
 mod random;
 mod select;
 
+use std::ops::Range;
+
 use retrograde_expr::Expr;
 
 use crate::Samples;
@@ -36,6 +38,11 @@ impl Device for Cpu {
 impl Storage for Vec<f32> {
     fn read(&self, into: &mut [f64]) {
         into.iter_mut().zip(self).for_each(|(into, &value)| *into = value.into());
+    }
+
+    fn part(&self, whole: &Samples, lanes: Range<usize>) -> Samples {
+        let rows: Vec<&[f32]> = self.chunks(whole.lanes()).map(|row| &row[lanes.clone()]).collect();
+        Samples::new(whole.rows(), lanes.len(), rows.concat())
     }
 }
 

@@ -2,9 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use retrograde_expr::{Binary, Expr, Op, Reduction, Shape};
+use retrograde_expr::{Binary, Expr, Op, Reduction};
 
 use super::program::{Code, Elementwise};
+use crate::inputs::run_start;
 
 /// How a node gets its value.
 pub(super) enum Recipe {
@@ -107,13 +108,4 @@ fn operands_of(node: &Expr, function: Binary) -> Option<&[Expr; 2]> {
 fn elementwise(function: Elementwise, operands: &[Expr]) -> (Recipe, Vec<Expr>) {
     let unspread = |x: &Expr| if let Op::Broadcast(_) = x.op() { x.operands()[0].clone() } else { x.clone() };
     (Recipe::Kernel(Code::Elementwise(function)), operands.iter().map(unspread).collect())
-}
-
-/// The first entry of `table[index]`, if the index is constant and names entries that lie side by side.
-pub(crate) fn run_start(table: Shape, index: &Expr) -> Option<usize> {
-    let (rows, width) = if let Shape::Matrix(rows, width) = table { (rows, width) } else { (table.len(), 1) };
-    let indices = index.as_constant()?;
-    let first = *indices.first()? as usize;
-    let is_run = indices.iter().enumerate().all(|(k, &index)| index == (first + k) as f64);
-    (is_run && first + indices.len() <= rows).then_some(first * width)
 }

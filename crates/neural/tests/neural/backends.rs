@@ -12,7 +12,7 @@ const DT: f64 = 0.25;
 
 /// The back ends in this build. One that is built must open.
 pub fn engines() -> Vec<(Backend, Engine)> {
-    let built = Backend::ALL.into_iter().filter(|backend| backend.is_built());
+    let built = Backend::ALL.into_iter().filter(|&backend| Engine::is_built(backend));
     built.map(|backend| (backend, Engine::new(backend).unwrap())).collect()
 }
 
@@ -97,8 +97,10 @@ fn functions_take_any_number_of_lanes() {
     for (backend, engine) in engines() {
         let function = engine.function(&inputs, &outputs).unwrap();
         for lanes in [1, 65, 40_000] {
-            let data = random_block(2, lanes, stream);
-            let feed = Feed { settings: &[0.5], data: &[&engine.upload(&data)], ..Feed::default() };
+            let longer = random_block(2, lanes + 3, stream);
+            let data = longer.gather(&(2..lanes + 2).collect::<Vec<_>>());
+            let feed =
+                Feed { settings: &[0.5], data: &[&engine.upload(&longer).part(2..lanes + 3)], ..Feed::default() };
             let found = function.run(&feed, lanes, stream).iter().map(|samples| samples.to_block()).collect::<Vec<_>>();
             let found: Vec<f32> = found.iter().flat_map(Block::as_slice).map(|&value| value as f32).collect();
             assert_close(&found, tape.run_array(&[0.5], data.view()).as_slice().unwrap(), backend.name());
@@ -140,7 +142,7 @@ fn draws_have_their_laws() {
 
 #[test]
 fn a_back_end_that_is_not_built_says_how_to_get_it() {
-    for backend in Backend::ALL.into_iter().filter(|backend| !backend.is_built()) {
+    for backend in Backend::ALL.into_iter().filter(|&backend| !Engine::is_built(backend)) {
         let message = Engine::new(backend).err().unwrap().to_string();
         assert!(message.contains(&format!("--features {backend}")), "{message}");
     }

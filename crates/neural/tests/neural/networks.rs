@@ -39,3 +39,18 @@ fn rescaling_keeps_the_function() {
         assert!(distance(&before, &network.evaluate(&inputs)) < 1e-5, "{architecture:?}");
     }
 }
+
+#[test]
+fn least_squares_recovers_a_last_layer() {
+    let stream = &mut stream(3, Purpose::Training, 0);
+    for architecture in architectures() {
+        let original = random_network(&Slot::new("network", &architecture), stream);
+        let inputs = random_block(2, 5000, stream);
+        let mut targets = original.evaluate(&inputs);
+        targets.row_mut(1)[7] = f64::INFINITY;
+        let mut network = original.clone();
+        network.last_layer_mut().fill(0.0);
+        network.fit_last_layer(&inputs, &targets).unwrap();
+        assert!(distance(&original.evaluate(&inputs), &network.evaluate(&inputs)) < 1e-3, "{architecture:?}");
+    }
+}

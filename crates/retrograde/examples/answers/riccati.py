@@ -1,4 +1,4 @@
-"""Answers to the linear-quadratic models. Matrices act on the state with the one control appended."""
+"""Answers to the linear-quadratic models. Matrices act on the state with the controls appended."""
 
 from types import SimpleNamespace
 
@@ -8,11 +8,11 @@ from common import Array, report
 
 def least_cost(move: Array, shocks: Array, running: Array, terminal: Array, start: Array, steps: int) -> float:
     """`shocks` has a column for each standard normal. The costs are quadratic forms."""
-    form, constant = terminal, 0.0
+    form, constant, size = terminal, 0.0, len(start)
     for _ in range(steps):
         constant += np.trace(shocks.T @ form @ shocks)
         joint = running + move.T @ form @ move
-        form = joint[:-1, :-1] - np.outer(joint[-1, :-1], joint[-1, :-1]) / joint[-1, -1]
+        form = joint[:size, :size] - joint[:size, size:] @ np.linalg.solve(joint[size:, size:], joint[size:, :size])
     return float(start @ form @ start + constant)
 
 
@@ -36,5 +36,13 @@ def currency_desk(p: SimpleNamespace) -> float:
     return -least_cost(move, shocks, running, np.diag([0, p.trading_cost]), start, p.steps)
 
 
+def heated_ring(p: SimpleNamespace) -> float:
+    rooms, own = np.arange(p.rooms), np.eye(p.rooms)
+    drift = (1 - p.leak - 2 * p.mixing) * own + p.mixing * (np.roll(own, 1, 0) + np.roll(own, -1, 0))
+    warmth = np.eye(5)[rooms // 6] * 0.6 ** (rooms % 6)[:, None]
+    running = np.diag([1] * p.rooms + [p.energy_cost] * 5)
+    return least_cost(np.hstack([drift, warmth]), p.draught * own, running, own, 1 + 2 * np.sin(rooms / 2), p.steps)
+
+
 if __name__ == "__main__":
-    report(crane, currency_desk)
+    report(crane, currency_desk, heated_ring)

@@ -7,6 +7,7 @@ mod examples;
 mod laws;
 mod layers;
 mod mean_field;
+mod neural;
 mod qknn;
 mod random_models;
 mod regression;

@@ -1,0 +1,49 @@
+//! `--backend`, with whichever back ends this build has.
+
+use std::process::{Command, Output};
+
+use retrograde::Backend;
+use retrograde::neural::Engine;
+
+/// One push, or none, towards zero. The best is to push by half the distance, at a cost of 1/2 + 1/4 + 1/10.
+const MODEL: &str = r#"
+kind = "control"
+objective = "minimize"
+steps = 1
+noise.shock.law = "normal(0, 0.5)"
+state.place = { initial = 1, next = "place + push + shock" }
+control.push = { values = [0], range = [-2, -0.1] }
+payoff = { running = "push^2 + 0.1*(push < 0)", terminal = "place^2" }
+"#;
+
+fn solve(backend: Backend, environment: &[(&str, &str)]) -> Output {
+    let model = tempfile::NamedTempFile::with_suffix(".toml").unwrap();
+    std::fs::write(&model, MODEL).unwrap();
+    let options = "--method classif-hybrid --option iterations=4 --option layers=1 --option rate=0.05 --tolerance 0.1";
+    let mut command = Command::new(env!("CARGO_BIN_EXE_retrograde"));
+    command.arg("solve").arg(model.path()).args(options.split(' ')).args(["--json", "--backend", backend.name()]);
+    command.envs(environment.iter().copied()).output().unwrap()
+}
+
+#[test]
+fn each_back_end_solves_or_says_how_to_get_it() {
+    for backend in Backend::ALL {
+        let output = solve(backend, &[]);
+        let message = String::from_utf8_lossy(&output.stderr);
+        if Engine::is_built(backend) {
+            let answer: serde_json::Value = serde_json::from_slice(&output.stdout).expect(&message);
+            let cost = answer["policy_value"].as_f64().unwrap();
+            assert!(answer["backend"] == backend.name() && (cost - 0.85).abs() < 0.05, "{answer}");
+        } else {
+            assert!(output.status.code() == Some(2) && message.contains(&format!("--features {backend}")), "{message}");
+        }
+    }
+}
+
+#[test]
+#[cfg(all(feature = "wgpu", target_os = "linux"))]
+fn a_missing_driver_is_explained() {
+    let output = solve(Backend::Wgpu, &[("VK_ICD_FILENAMES", "none.json"), ("VK_DRIVER_FILES", "none.json")]);
+    let message = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.code() == Some(2) && message.contains("mesa-vulkan-drivers"), "{message}");
+}
