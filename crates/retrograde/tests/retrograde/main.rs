@@ -1,6 +1,7 @@
 //! Tests that cross layers.
 
 mod bounds;
+mod bsde;
 mod common;
 mod continuous_time;
 mod examples;
