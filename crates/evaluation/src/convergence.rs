@@ -20,6 +20,16 @@ pub(crate) fn remaining_error(values: &[f64]) -> Option<f64> {
     }
 }
 
+/// The same for grids. Kinks bring their order down to one, which three levels are too few to rule out unless the
+/// changes fall steeply.
+pub(crate) fn remaining_grid_error(values: &[f64]) -> Option<f64> {
+    let first_order = match *values {
+        [a, b, c] if (c - b).abs() > 0.2 * (b - a).abs() => 0.8 * (c - a).abs(),
+        _ => 0.0,
+    };
+    Some(remaining_error(values)?.max(first_order))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -31,6 +41,11 @@ mod tests {
             let ratio = remaining_error(&values).unwrap() / rate.abs().powi(3);
             assert!((0.999..5.0).contains(&ratio), "{rate}: {ratio}");
         }
+    }
+
+    #[test]
+    fn covers_a_store_whose_first_change_flatters_it() {
+        assert!(remaining_grid_error(&[5073.3, 5088.7, 5094.0]).unwrap() > 5110.2 - 5094.0);
     }
 
     #[test]

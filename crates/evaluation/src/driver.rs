@@ -3,6 +3,9 @@
 //! The error is the larger of two independent measures. One is how much the solver's value still moves from level to
 //! level. The other is the gap between that value and what its policy earns on the model as written, which shows
 //! whatever all the levels get wrong alike.
+//!
+//! Over a long horizon a policy is good well before the solver's value is, as small errors of interpolation add up in
+//! the value alone. If what the policies of successive levels earn has settled, that is the answer.
 
 use std::sync::Arc;
 
@@ -10,12 +13,18 @@ use retrograde_core_types::pilot::payoff_spread;
 use retrograde_core_types::{Fit, Problem, SolveError, Solver, Watch};
 
 use crate::bracket::{Bounding, Request, Sampled, WithShortfall};
-use crate::convergence::remaining_error;
+use crate::convergence::{remaining_error, remaining_grid_error};
 use crate::levels::{Marker, Standing, check_tolerance, climb};
 use crate::{Answer, Ending, Estimate, Evaluator, Tolerance};
 
 /// No evaluation takes more steps of paths than this.
 pub(crate) const MOST_PATH_STEPS: usize = 2_000_000_000;
+
+/// A policy's loss is taken to be at least this share of the gap between what it earns and the solver's value.
+const LOSS_PER_GAP: f64 = 0.25;
+
+/// The paths on which the policies of successive levels are compared.
+const FIRST_PATHS: usize = 512;
 
 /// Solves `problem` to `tolerance`. If `watch` stops it, it returns the best answer so far, if there is one.
 pub fn refine(
@@ -49,7 +58,16 @@ pub fn refine_and_bound(
         let (answer, ending) = climb(&mut WithShortfall(refinement.as_mut()), &mut marker, watch)?;
         return Ok(Answer { ending, ..answer });
     }
-    let mut driver = Driver { problem, tolerance, seed, levels: Vec::new(), spread: None, fit: None };
+    let mut driver = Driver {
+        problem,
+        tolerance,
+        seed,
+        levels: Vec::new(),
+        spread: None,
+        fit: None,
+        passed_over: Vec::new(),
+        earned: Vec::new(),
+    };
     let (answer, ending) = climb(refinement.as_mut(), &mut driver, watch)?;
     request.bracket(Answer { ending, ..answer }, watch)
 }
@@ -62,6 +80,35 @@ struct Driver<'a> {
     /// The standard deviation of a path's payoff, once it has been measured.
     spread: Option<f64>,
     fit: Option<Fit>,
+    /// The fits before the first that is simulated.
+    passed_over: Vec<Fit>,
+    /// What each level's policy earns, for as long as the first paths tell that to well within the tolerance.
+    earned: Vec<f64>,
+}
+
+impl<'a> Driver<'a> {
+    fn evaluator<'b>(&self, fit: &'b Fit, round: usize) -> Evaluator<'b>
+    where
+        'a: 'b,
+    {
+        Evaluator::new(self.problem.as_ref(), fit.policy.as_ref(), fit.value_function.as_deref(), self.seed)
+            .in_round(round as u64)
+    }
+
+    /// The error of taking what the latest policy earns for the answer, if that is known well enough to tell.
+    fn settled_error(&mut self, estimate: &Estimate, value: f64, tolerance: f64, watch: &Watch) -> Option<f64> {
+        let (passed_over, mut earned) = (std::mem::take(&mut self.passed_over), std::mem::take(&mut self.earned));
+        if 8.0 * estimate.stderr > tolerance || estimate.spread == 0.0 {
+            return None;
+        }
+        for (level, fit) in passed_over.iter().enumerate() {
+            earned.push(self.evaluator(fit, 1 + level).run_to(FIRST_PATHS, watch).ok()?.mean);
+        }
+        earned.push(estimate.mean);
+        self.earned = earned;
+        let loss = remaining_error(&self.earned).filter(|_| self.earned.len() > 2)?;
+        Some(loss.max(LOSS_PER_GAP * (estimate.mean - value).abs()) + 2.0 * estimate.stderr)
+    }
 }
 
 impl Marker for Driver<'_> {
@@ -69,11 +116,12 @@ impl Marker for Driver<'_> {
     type Answer = Answer;
 
     fn receive(&mut self, fit: Fit) -> Standing {
-        let value = self.fit.insert(fit).value;
+        let (value, previous) = (fit.value, self.fit.replace(fit));
+        self.passed_over.extend(previous.filter(|_| self.levels.len() <= 2));
         self.levels.push(value);
-        let error = remaining_error(&self.levels);
-        // Until the spread is known, so is the tolerance only in part.
-        let unsure = self.spread.is_none() && matches!(self.tolerance, Tolerance::Relative(_));
+        let error = remaining_grid_error(&self.levels);
+        // Until the spread is known, so is the tolerance only in part; and only a simulation shows a settled policy.
+        let unsure = self.spread.is_none() || !self.earned.is_empty();
         let promising =
             error.is_some_and(|error| unsure || error <= self.tolerance.amount(value, self.spread.unwrap_or(0.0)));
         Standing { value, error, promising }
@@ -87,17 +135,16 @@ impl Marker for Driver<'_> {
     /// to stop, as there is no answer without one.
     fn mark(&mut self, watch: &Watch) -> Result<Answer, SolveError> {
         let fit = self.fit.clone().ok_or_else(|| SolveError::Diverged("the method gave no fit".into()))?;
-        let (spec, value) = (self.problem.spec(), fit.value);
+        let (problem, value) = (self.problem, fit.value);
+        let spec = problem.spec();
         let steps = spec.steps().unwrap_or(1);
-        let mut evaluator =
-            Evaluator::new(self.problem.as_ref(), fit.policy.as_ref(), fit.value_function.as_deref(), self.seed)
-                .in_round(self.levels.len() as u64);
-        let mut estimate = evaluator.run_to(512, &Watch::default())?;
+        let mut evaluator = self.evaluator(&fit, self.levels.len());
+        let mut estimate = evaluator.run_to(FIRST_PATHS, &Watch::default())?;
         if estimate.spread == 0.0 && estimate.mean != value && !spec.sources.is_empty() {
             self.spread = Some(payoff_spread(self.problem, fit.policy.as_ref(), self.seed)?);
         }
         let rare = self.spread.filter(|_| estimate.spread == 0.0).unwrap_or(0.0);
-        let drift = remaining_error(&self.levels).unwrap_or_else(|| first_guess(&self.levels, &estimate));
+        let drift = remaining_grid_error(&self.levels).unwrap_or_else(|| first_guess(&self.levels, &estimate));
         let allowed = |estimate: &Estimate| self.tolerance.amount(value, estimate.spread.max(rare));
         while drift <= allowed(&estimate) || estimate.paths < 4096 && self.spread.is_some() {
             let wanted = paths_wanted(&estimate, value, allowed(&estimate), steps)
@@ -118,9 +165,12 @@ impl Marker for Driver<'_> {
         self.spread = Some(estimate.spread.max(rare));
         // No policy beats the optimum, so one that clearly beats the solver's value is the better estimate.
         let beaten = spec.objective.sign() * gap > 4.0 * estimate.stderr && estimate.spread >= rare;
+        let error = drift.max(gap.abs());
+        let settled = (error > tolerance).then(|| self.settled_error(&estimate, value, tolerance, watch)).flatten();
+        let settled = settled.filter(|&settled| settled <= tolerance);
         Ok(Answer {
-            value: if beaten { estimate.mean } else { value },
-            value_error: drift.max(gap.abs()),
+            value: if beaten || settled.is_some() { estimate.mean } else { value },
+            value_error: settled.unwrap_or(error),
             policy_value: estimate.mean,
             policy_stderr: estimate.stderr,
             paths: estimate.paths,

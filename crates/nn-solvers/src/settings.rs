@@ -118,12 +118,16 @@ impl Solver for Neural {
         Ok(reason)
     }
 
-    /// From this many real states on, a grid is too coarse to compete.
+    /// From this many real states on, a grid is too coarse to compete; from this many real controls on, searching
+    /// them at each node costs more than a gradient does.
     fn excels(&self, problem: &Arc<dyn Problem>) -> bool {
         const MANY_STATES: usize = 5;
+        const MANY_CONTROLS: usize = 4;
         let spec = problem.spec();
+        let states = spec.states.iter().filter(|state| state.kind == StateKind::Real).count();
+        let controls = spec.controls.iter().filter(|control| control.range.is_some() && !control.integer).count();
         matches!(self.method, Method::HybridNow | Method::ClassifHybrid)
-            && spec.states.iter().filter(|state| state.kind == StateKind::Real).count() >= MANY_STATES
+            && (states >= MANY_STATES || controls >= MANY_CONTROLS)
     }
 
     fn use_backend(&mut self, backend: Backend) -> Backend {
