@@ -270,3 +270,13 @@ fn a_bsde_has_a_value_and_no_policy() {
     let report = parsed(&run("", "check cosine --json"), 0);
     assert!(report["kind"] == "bsde" && report["methods"].as_array().unwrap().contains(&json!("dbdp1")));
 }
+
+#[test]
+fn solve_splits_off_the_intrinsic_value_from_a_later_start() {
+    let answer = parsed(&run(OFFERS, "solve model.toml --json --intrinsic --start-step 1"), 0);
+    for (key, truth) in [("value", 0.625), ("intrinsic_value", 0.5), ("extrinsic_value", 0.125)] {
+        assert!((answer[key].as_f64().unwrap() - truth).abs() < 2e-3, "{key} in {answer}");
+    }
+    let late = run(OFFERS, "solve model.toml --start-step 3");
+    assert!(late.status.code() == Some(2) && text(&late.stderr).contains("must be below 3"));
+}
