@@ -97,17 +97,6 @@ impl Levels {
         let common = &mut stream(self.seed, Purpose::Training, 0);
         let payoffs = paths.payoffs(&stages, dials, kit.effort.valued_paths, common, watch)?;
         let (mean, stderr) = payoffs.mean();
-        if std::env::var_os("NN_TRACE").is_some() {
-            eprintln!(
-                "level {} {:.6} +- {:.6} amp {:.4} unit {:.3} cpu {}",
-                kit.effort.level,
-                mean,
-                self.levels.last().map_or(stderr, |l| payoffs.gain_on(l).1),
-                dials.amplitude,
-                dials.unit,
-                std::fs::read_to_string("/proc/self/stat").unwrap().split(' ').nth(13).unwrap()
-            );
-        }
         if !(mean.is_finite() && stderr < dials.unit) {
             return Err(SolveError::Diverged(
                 "training diverged: the policy's payoffs are out of all proportion".into(),
