@@ -17,6 +17,9 @@ use self::spline::Spline;
 /// Functions are computed for this many points at a time, so that all of them stay in the nearest cache.
 const TILE: usize = 32;
 
+/// A standardised feature is cut off here, so that infinity has no power to spoil a sum.
+const FAR: f64 = 1e30;
+
 /// One function at a tile of points.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
@@ -202,12 +205,9 @@ impl Basis {
             self.extend(inside, beyond, tangents, rows);
         }
         let Some(spline) = &self.spline else { return };
-        let leader = load(&features.row(self.scalings[0].feature)[first..]);
-        // The leading feature has no powers beside a spline, and its own row completes the spline.
-        rows[1] = self.scalings[0].standardised(&leader);
         let (earlier, rows) = rows.split_at_mut(next);
         let (steps, products) = rows.split_at_mut(spline.size());
-        spline.fill(&leader, steps);
+        spline.fill(&load(&features.row(self.scalings[0].feature)[first..]), steps);
         for (&companion, products) in self.companions.iter().zip(products.chunks_mut(steps.len())) {
             for (product, step) in products.iter_mut().zip(&*steps) {
                 *product = Row::from_fn(|lane| step.0[lane] * earlier[companion].0[lane]);

@@ -21,8 +21,9 @@ pub(super) struct Monomial {
 pub(super) fn simplest(features: usize, design: &Design, has_spline: bool) -> Vec<Monomial> {
     let price = |feature: usize| (1000.0 * (1.0 + 0.45 * (feature.max(1) as f64).ln())) as u32;
     let child = |parent, factor| Monomial { parent, factor, has_first_feature: factor == 0 };
+    // A spline does the work of the first feature and its powers.
     let mut waiting: BinaryHeap<_> =
-        (0..features).map(|factor| Reverse((price(factor), 1, child(0, factor)))).collect();
+        (usize::from(has_spline)..features).map(|factor| Reverse((price(factor), 1, child(0, factor)))).collect();
     let (mut chosen, mut room) = (Vec::new(), design.monomials.min(MOST_MONOMIALS));
     while let Some(Reverse((cost, degree, monomial))) = waiting.pop() {
         if degree > 1 && room == 0 {
@@ -30,9 +31,8 @@ pub(super) fn simplest(features: usize, design: &Design, has_spline: bool) -> Ve
         }
         room -= usize::from(degree > 1);
         chosen.push(monomial);
-        // Factors never rise, so each product is reached once. A spline does the work of the first feature's powers.
-        let is_spanned = has_spline && monomial == child(0, 0);
-        if degree < design.degree && room > 0 && !is_spanned {
+        // Factors never rise, so each product is reached once.
+        if degree < design.degree && room > 0 {
             let parent = chosen.len();
             waiting.extend(
                 (0..=monomial.factor).map(|factor| Reverse((cost + price(factor), degree + 1, child(parent, factor)))),

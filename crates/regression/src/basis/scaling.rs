@@ -1,12 +1,9 @@
 //! Brings one feature to a scale of about one.
 
-use super::{Row, clamped, finite};
+use super::{FAR, Row, clamped, finite};
 
 /// A feature that varies by less than this share of its size is constant but for rounding.
 const ROUNDING: f64 = 1e-11;
-
-/// A standardised feature is cut off here, so that infinity has no power to spoil a sum.
-const FAR: f64 = 1e30;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Scaling {

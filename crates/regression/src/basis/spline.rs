@@ -5,7 +5,7 @@
 
 use retrograde_numerics::Distribution;
 
-use super::{Design, Row, clamped, finite};
+use super::{Design, FAR, Row, clamped, finite};
 
 /// At least this many points lie between knots, and beyond the outer ones, for each use of the spline.
 const LEAST_POINTS: usize = 8;
@@ -43,23 +43,26 @@ impl Spline {
         (!cells.is_empty()).then_some(Self { cells })
     }
 
-    /// One step for each knot but the last. With a constant and the feature itself they span the splines that are
-    /// linear beyond the knots.
+    /// One step for each knot. With a constant they span the splines that are linear beyond the knots.
     pub fn size(&self) -> usize {
-        self.cells.len()
+        self.cells.len() + 1
     }
 
+    /// Each step is zero in the middle, so the huge coefficients of a steep tail need not cancel there.
     #[inline(always)]
     pub fn fill(&self, feature: &Row, steps: &mut [Row]) {
         let [start, width, per_width] = self.cells[0];
-        let mut risen = Row::from_fn(|lane| clamped((feature.0[lane] - start) * per_width, -1e30, 0.0) * width);
+        let mut risen = Row::from_fn(|lane| clamped((feature.0[lane] - start) * per_width, -FAR, 0.0) * width);
         let mut width_before = 0.0;
-        for (step, &[start, width, per_width]) in steps.iter_mut().zip(&self.cells) {
+        for (knot, (step, &[start, width, per_width])) in steps.iter_mut().zip(&self.cells).enumerate() {
             let share = Row::from_fn(|lane| clamped((feature.0[lane] - start) * per_width, 0.0, 1.0));
             let rising = Row::from_fn(|lane| 0.5 * width * share.0[lane] * share.0[lane]);
-            let scale = 2.0 / (width_before + width);
-            *step = Row::from_fn(|lane| scale * (risen.0[lane] + width * share.0[lane] - rising.0[lane]));
+            let (scale, offset) = (2.0 / (width_before + width), f64::from(2 * knot < self.cells.len()));
+            *step = Row::from_fn(|lane| scale * (risen.0[lane] + width * share.0[lane] - rising.0[lane]) - offset);
             (risen, width_before) = (rising, width);
         }
+        let [start, _, per_width] = self.cells[self.cells.len() - 1];
+        let beyond = Row::from_fn(|lane| clamped((feature.0[lane] - start) * per_width - 1.0, 0.0, FAR));
+        steps[self.cells.len()] = Row::from_fn(|lane| 2.0 * (risen.0[lane] * per_width + beyond.0[lane]));
     }
 }

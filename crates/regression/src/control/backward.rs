@@ -70,9 +70,11 @@ impl Backward<'_> {
         let is_paired = features.rows() > 0 && !moved.is_empty();
         let (mut targets, decisions) = if is_paired {
             lanes.sort_by(|&a, &b| own.row(0)[a].total_cmp(&own.row(0)[b]));
+            // The outermost decisions would outweigh all the others.
+            let inner = &lanes[lanes.len() / 50..lanes.len() - lanes.len() / 50];
             let count = ((2 + self.design.degree) * moved.len().pow(2)).min(MOST_DECISIONS);
             let shared =
-                own.gather(&(0..count).map(|index| lanes[index * (lanes.len() - 1) / (count - 1)]).collect::<Vec<_>>());
+                own.gather(&(0..count).map(|index| inner[index * (inner.len() - 1) / (count - 1)]).collect::<Vec<_>>());
             let decisions = (0..count).map(|index| Block::repeated(&shared.lane(index), lanes.len())).collect();
             (self.targets(strategy, step, points, &moved, &shared, watch)?, decisions)
         } else {
@@ -207,13 +209,13 @@ impl Backward<'_> {
         let lanes: Vec<_> = (0..features.lanes().min(TEST_POINTS)).collect();
         let states = self.clouds.states[step].gather(&lanes);
         let truths = strategy.best(step, &states).scores;
-        let error = |layer: &Layer| {
-            let fits = layer.at(&features.gather(&lanes), &rows(&states, &frame.levelled));
-            let pairs = fits.row(0).iter().zip(truths.row(0)).zip(&weights);
-            let sound = pairs.filter(|((fit, truth), _)| !is_trouble(**fit) && !is_trouble(**truth));
-            sound.map(|((fit, truth), weight)| weight * (fit - truth).abs()).sum::<f64>()
-        };
-        Ok(if error(&logarithmic) < error(&plain) { logarithmic } else { plain })
+        // By votes, as the size of the errors at a few extreme states would drown all the others.
+        let [by_logarithm, plainly] = [&logarithmic, &plain].map(|layer| {
+            (&layer.at(&features.gather(&lanes), &rows(&states, &frame.levelled)).view() - &truths.view()).abs()
+        });
+        let lead: f64 =
+            by_logarithm.iter().zip(&plainly).map(|(own, other)| f64::from(own < other) - f64::from(other < own)).sum();
+        Ok(if lead > 0.0 { logarithmic } else { plain })
     }
 }
 

@@ -81,11 +81,12 @@ impl Clouds {
             .collect()
     }
 
-    /// The weight of each path in a fit of `targets`. A path with targets beyond the usual counts
+    /// The weight of each path in a fit of `targets`. A path whose middle target is far from the usual counts
     /// by its relative error, as its absolute error would ripple through the whole fit.
     pub fn weights(targets: &Block) -> Vec<f64> {
-        let size = |lane: usize| targets.view().column(lane).fold(0.0, |size, target| target.abs().max(size));
-        let sizes: Vec<_> = (0..targets.lanes()).map(size).collect();
+        let row = targets.row(targets.rows() / 2);
+        let median = *row.to_vec().select_nth_unstable_by(row.len() / 2, f64::total_cmp).1;
+        let sizes: Vec<_> = row.iter().map(|target| (target - median).abs()).collect();
         let mut ordinary: Vec<_> =
             (0..sizes.len()).filter(|&lane| !is_far(lane) && sizes[lane] > 0.0).map(|lane| sizes[lane]).collect();
         ordinary.sort_unstable_by(f64::total_cmp);
@@ -154,21 +155,11 @@ impl<'a> Walk<'a> {
     }
 
     fn draws(&mut self, laws: &[Laws]) -> Block {
-        // A lone spline is local, so it can follow far tails without harm to the middle. Polynomials cannot,
-        // and the flat tails of an option have nothing to follow.
-        let is_local = self.frame.features.count() == 1;
-        let stretch = if self.frame.problem().spec().stopping {
-            1.0
-        } else if is_local {
-            3.0
-        } else {
-            1.5
-        };
         let (mut chances, normal) = (Block::scratch(laws.len(), self.daring.len()), Distribution::STANDARD_NORMAL);
         for source in 0..laws.len() {
             for (lane, chance) in chances.row_mut(source).iter_mut().enumerate() {
                 let drawn = self.rng.sample(Open01);
-                *chance = if is_far(lane) { normal.cdf(stretch * normal.quantile(drawn)) } else { drawn };
+                *chance = if is_far(lane) { normal.cdf(self.frame.stretch() * normal.quantile(drawn)) } else { drawn };
             }
         }
         quantiles(laws, &chances, 1)

@@ -66,6 +66,24 @@ impl Frame {
         self.stages.problem().as_ref()
     }
 
+    /// The factor on the normal scores of a far path's noise.
+    pub fn stretch(&self) -> f64 {
+        match self.features.count() {
+            // The flat tails of an option have nothing to follow, and would only ripple.
+            _ if self.problem().spec().stopping => 1.0,
+            // Far out, a drift can outrun every node of the quadrature, and a bet on the noise then looks riskless.
+            _ if self.is_betting() => 1.2,
+            // A lone spline is local, so it can follow far tails without harm to the middle. Polynomials cannot.
+            1 => 3.0,
+            _ => 1.5,
+        }
+    }
+
+    /// Whether a control of any size may act on the noise.
+    pub fn is_betting(&self) -> bool {
+        !self.stages.is_tabulable() && !self.problem().spec().controls_are_bounded()
+    }
+
     /// The post-decision points of `controls` at `states`.
     pub fn post(&self, step: usize, states: &Block, controls: &Block) -> Block {
         self.stages.decide(step, &[], &self.stages.prepare(step, states), controls).points()

@@ -43,9 +43,9 @@ impl Strategy {
         level: u32,
     ) -> Self {
         let (spec, stages) = (frame.problem().spec(), &frame.stages);
-        // The value of a stopping problem has a kink, which takes more nodes.
-        let quadrature =
-            |sources| Quadrature::new(sources, nodes, level + 4 * u32::from(spec.stopping && spec.sources.len() < 3));
+        // The kink of a choice to stop takes more nodes, and so do the tails of a bet.
+        let head_start = 4 * u32::from(spec.stopping && spec.sources.len() < 3) + 2 * u32::from(frame.is_betting());
+        let quadrature = |sources| Quadrature::new(sources, nodes, level + head_start);
         let (whole, ahead) = (quadrature(&spec.sources), quadrature(stages.ahead().sources()));
         let side = quadrature(stages.side().map_or(&[], |side| side.sources()));
         Self { frame, layers: Vec::new(), search, trusted, whole, ahead, side }
