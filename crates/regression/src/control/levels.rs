@@ -51,7 +51,7 @@ fn exact(frame: &Frame, span: Option<&Span>, fixed: Option<usize>) -> Option<Vec
 }
 
 fn count(frame: &Frame, fixed: Option<usize>, level: u32) -> usize {
-    let (first, growth): (f64, f64) = [(8.0, 1.45), (6.0, 1.35), (5.0, 1.25)][frame.levelled.len() - 1];
+    let (first, growth): (f64, f64) = [(8.0, 1.35), (6.0, 1.35), (5.0, 1.25)][frame.levelled.len() - 1];
     fixed.unwrap_or((first * growth.powi(level as i32)) as usize)
 }
 

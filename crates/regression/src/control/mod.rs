@@ -126,7 +126,7 @@ impl Levels {
         if !self.has_room(paths)? {
             return Ok(None);
         }
-        let search = Search { scales: self.pilot.scales.clone(), scan: 5 + 2 * self.level as usize, precision: 1e-7 };
+        let search = Search { scales: self.pilot.scales.clone(), scan: 5 + self.level as usize, precision: 1e-7 };
         let clouds = Clouds::new(frame, &search, self.last.as_deref(), paths, (self.seed, self.level), watch)?;
         let fixed = self.settings.levels;
         let grid = |step| {

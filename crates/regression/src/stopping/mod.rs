@@ -50,11 +50,17 @@ impl Levels {
     fn design(&self, paths: usize) -> Design {
         let features = self.contract.features.count();
         let level = (paths as f64 / FIRST_PATHS as f64).log(GROWTH as f64).clamp(-1.0, 6.0);
+        // With few features, the payoff's kink stays sharp and moves with the others.
+        let (knots, companions) = match features {
+            0 | 1 => (16.0, 0.0),
+            2..=4 => (10.0, 1.0),
+            _ => (6.0, -1.0),
+        };
         let spline = Design {
             degree: (4.5 + level) as usize,
             monomials: (16.0 * 1.6f64.powf(level)) as usize,
-            knots: (if features == 1 { 16.0 } else { 6.0 } * 1.3f64.powf(level)) as usize,
-            companions: (0.5 * level) as usize,
+            knots: (knots * 1.3f64.powf(level)) as usize,
+            companions: (companions + 1.5 * level) as usize,
             compressed: features,
             cells: 1,
         };
