@@ -13,6 +13,10 @@ use crate::{Answer, Bound, Dual, Ending, Estimate, Evaluator, Gap, Tolerance};
 /// the sampling error into the rest would cost more than the next level.
 const WORTH_MARKING: f64 = 0.7;
 
+/// A control policy is taken to lose at least this share of its gap. The rest is the slack of the charges, which no
+/// finer fit removes.
+const RELAXATION_SHARE: f64 = 0.25;
+
 /// A standard error is trusted from this many paths on.
 const LEAST_PATHS: usize = 2048;
 
@@ -85,7 +89,7 @@ impl Refinement<(Fit, f64)> for WithShortfall<'_> {
 }
 
 /// Marks a method whose own value is too noisy to quote. The optimum lies between what its policy earns on fresh paths
-/// and that plus a shortfall: the dual gap where there is one, and otherwise the solver's estimate.
+/// and that plus a shortfall: the dual gap of a stopping problem, and otherwise the solver's estimate, held to any gap.
 pub(crate) struct Sampled<'a> {
     request: Request<'a>,
     is_fixed: bool,
@@ -166,7 +170,11 @@ impl Marker for Sampled<'_> {
         let mut estimate = run_to(LEAST_PATHS)?;
         let mut shortfall = Gap { mean: claimed.min(estimate.spread.max(estimate.mean.abs())), stderr: 0.0 };
         let gap = self.request.gap(&self.answer(&fit, &estimate, shortfall), watch)?;
-        shortfall = gap.unwrap_or(shortfall);
+        shortfall = match gap {
+            Some(gap) if problem.spec().stopping || gap.mean < shortfall.mean => gap,
+            Some(gap) => Gap { mean: shortfall.mean.max(RELAXATION_SHARE * gap.mean), stderr: 0.0 },
+            None => shortfall,
+        };
         self.spread = Some(estimate.spread);
         if estimate.spread == 0.0 && !problem.spec().sources.is_empty() {
             // No path met anything of note, so all that rare paths bring is error, and more for a better policy.
@@ -178,7 +186,7 @@ impl Marker for Sampled<'_> {
             let answer = self.answer(&fit, &estimate, shortfall);
             estimate = run_to(self.paths_wanted(&answer, shortfall))?;
             if estimate.paths == answer.paths {
-                return Ok(Answer { bound: gap.map(|_| self.request.bound(&answer, shortfall)), ..answer });
+                return Ok(Answer { bound: gap.map(|gap| self.request.bound(&answer, gap)), ..answer });
             }
         }
     }

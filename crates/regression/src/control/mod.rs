@@ -7,6 +7,7 @@ mod layer;
 mod levels;
 mod luck;
 mod quadrature;
+mod regret;
 mod strategy;
 
 use std::sync::Arc;
@@ -59,24 +60,31 @@ pub(crate) struct Levels {
     seed: u64,
     level: u32,
     last: Option<Arc<Strategy>>,
+    /// What the fit before the last gave up, for regress-now, whose own value is noisy.
+    shortfall: Option<f64>,
 }
 
 impl Levels {
     pub fn new(settings: Regression, problem: Arc<dyn Problem>, seed: u64, watch: &Watch) -> Result<Self, SolveError> {
         let pilot = Pilot::explore(Stages::new(problem)?, seed, watch)?;
         let frame = Arc::new(Frame::new(&settings, pilot.stages.clone())?);
-        Ok(Self { settings, pilot, frame, seed, level: 0, last: None })
+        let shortfall = (settings.scheme == Scheme::Now).then_some(f64::INFINITY);
+        Ok(Self { settings, pilot, frame, seed, level: 0, last: None, shortfall })
     }
 
     fn iteration(&self) -> Iteration {
         self.settings.iteration.unwrap_or(Iteration::Value)
     }
 
-    /// Noisy targets need more paths, and many inventory levels leave time for fewer.
+    /// Noisy targets need more paths, and many inventory levels or dear targets leave time for fewer.
     fn paths(&self) -> usize {
         let nodes = levels::most_nodes(&self.frame, &self.pilot, self.settings.levels);
-        let for_noise = if self.frame.scheme == Scheme::Later && self.iteration() == Iteration::Value { 1 } else { 2 };
-        let first = (for_noise * 4096 / nodes).clamp(128, 1024) * self.frame.features.count().max(1).isqrt();
+        let points = match (self.frame.scheme, self.iteration(), self.frame.is_quiet) {
+            (Scheme::Later, Iteration::Value, false) => 2048,
+            (Scheme::Later, Iteration::Value, true) => 4096,
+            _ => 8192,
+        };
+        let first = (points / nodes).clamp(128, 1024) * self.frame.features.count().max(1).isqrt();
         self.settings.paths.unwrap_or(first << self.level)
     }
 
@@ -156,6 +164,9 @@ impl Levels {
         let levels = if most_nodes > 1 { format!(", {most_nodes} inventory levels") } else { String::new() };
         let effort = format!("{paths} paths, {} basis functions{levels}", strategy.size());
 
+        if let (Some(shortfall), Some(rival)) = (&mut self.shortfall, &self.last) {
+            *shortfall = regret::regret(rival, &strategy, self.seed, watch)?;
+        }
         (self.level, self.last) = (self.level + 1, Some(strategy.clone()));
         Ok(Some(Fit { value, effort, policy: strategy.clone(), value_function: Some(strategy) }))
     }
@@ -173,6 +184,10 @@ impl Refinement for Levels {
 
     fn is_fixed(&self) -> bool {
         self.settings.paths.is_some()
+    }
+
+    fn shortfall(&self) -> Option<f64> {
+        self.shortfall
     }
 
     fn wants_bound(&self) -> bool {

@@ -13,6 +13,8 @@ use crate::Scheme;
 /// A score loses this many times its size for each width by which a control is outside its trusted range.
 const DISTRUST: f64 = 1e3;
 
+type Worth<'a> = &'a dyn Fn(&Candidates, &mut [f64]);
+
 pub(super) struct Strategy {
     pub frame: Arc<Frame>,
     /// From the last step back. Regress-later has none for step 0.
@@ -76,13 +78,27 @@ impl Strategy {
 
     /// The best controls and their scores.
     pub fn best(&self, step: usize, states: &Block) -> Choice {
-        let frame = &self.frame;
-        let search = |worth: &dyn Fn(&Candidates, &mut [f64])| {
-            self.search.best(&frame.stages, step, states, &|candidates, out| {
+        self.with_worth(step, states, |worth| {
+            self.search.best(&self.frame.stages, step, states, &|candidates, out| {
                 worth(candidates, out);
                 self.distrust(step, candidates.controls, out);
             })
-        };
+        })
+    }
+
+    /// One row: the scores of admissible `controls`.
+    pub fn scores_of(&self, step: usize, states: &Block, controls: &Block) -> Block {
+        let (lanes, prepared) = ((0..states.lanes()).collect::<Vec<_>>(), self.frame.stages.prepare(step, states));
+        self.with_worth(step, states, |worth| {
+            let mut scores = Block::scratch(1, states.lanes());
+            worth(&self.frame.stages.decide(step, &lanes, &prepared, controls), scores.row_mut(0));
+            scores
+        })
+    }
+
+    /// Gives `search` the function that scores candidates at `states`.
+    fn with_worth<T>(&self, step: usize, states: &Block, search: impl Fn(Worth) -> T) -> T {
+        let frame = &self.frame;
         let by_table = |table: Table| {
             search(&|candidates, out| {
                 let ahead = table.read(out.len(), |index| candidates.lanes[index], candidates.moved());
