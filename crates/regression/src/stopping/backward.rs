@@ -88,7 +88,9 @@ impl Backward<'_> {
             *surplus = *target;
         }
         regrets.iter_mut().zip(discounts.row(0)).for_each(|(regret, discount)| *regret *= discount);
-        sums.add(&self.contract.features.at(step, &states), &targets, None);
+        // The reward of a path that has ended is known, and would only put a jump in the fit.
+        let alive = self.contract.ending.as_ref().map(|ending| ending.at(step, &states));
+        sums.add(&self.contract.features.at(step, &states), &targets, alive.as_ref().map(|alive| alive.row(1)));
     }
 
     /// The mean over mirrored draws of the step's reward and the next state's fitted value, and the discount.
@@ -119,13 +121,13 @@ impl Backward<'_> {
         let states = batch.states(self.contract.as_ref(), step);
         let Ledger { surplus, regrets, .. } = &mut batch.carried;
         let (features, stop) = (self.contract.features.at(step, &states), self.contract.stop(step, &states));
-        let go_on = rule.continuation(step).at(&features);
+        let go_on = rule.go_on(step, &states, &features);
         let rewards = stop.row(0).iter().zip(go_on.row(0));
         for (surplus, (stop, go_on)) in surplus.iter_mut().zip(rewards.clone()) {
             *surplus = if stop > go_on { 0.0 } else { *surplus - go_on };
         }
         let Some(rival) = self.rival.filter(|_| !regrets.is_empty()) else { return };
-        let rival = rival.continuation(step).at(&features);
+        let rival = rival.go_on(step, &states, &features);
         for ((regret, (stop, go_on)), rival) in regrets.iter_mut().zip(rewards).zip(rival.row(0)) {
             *regret = if stop > rival { (go_on - stop).max(0.0) } else { (stop - go_on).max(0.0) + *regret };
         }

@@ -16,18 +16,22 @@ pub(super) struct Contract {
     pub sign: f64,
     /// The payoff for stopping, compiled apart from the rest of the step.
     exit: Option<Features>,
+    /// Where a path can end whatever is decided: what it is then paid, and whether it is still alive.
+    pub ending: Option<Features>,
 }
 
 impl Contract {
     pub fn new(problem: Arc<dyn Problem>, features: Features) -> Result<Self, SolveError> {
-        let exit = problem.graph().map(|graph| {
-            Features::given(
-                graph,
-                substitute(std::slice::from_ref(&graph.exit), &[(graph.controls[0].clone(), 1.0.into())]),
-            )
-        });
+        let (mut exit, mut ending) = (None, None);
+        if let Some(graph) = problem.graph() {
+            let [stopping, going_on] = [1.0, 0.0].map(|choice| {
+                substitute(&[graph.exit.clone(), graph.alive.clone()], &[(graph.controls[0].clone(), choice.into())])
+            });
+            exit = Some(Features::given(graph, stopping[..1].to_vec())?);
+            ending = going_on[1].as_scalar().is_none().then(|| Features::given(graph, going_on)).transpose()?;
+        }
         let (steps, sign) = (problem.spec().steps().unwrap_or(0), problem.spec().objective.sign());
-        Ok(Self { exit: exit.transpose()?, problem, features, steps, sign })
+        Ok(Self { exit, ending, problem, features, steps, sign })
     }
 
     /// One row: the reward for stopping, or minus infinity where that is not allowed.
@@ -80,14 +84,6 @@ pub(super) struct Continuation {
     pub floor: f64,
 }
 
-impl Continuation {
-    pub fn at(&self, features: &Block) -> Block {
-        let mut rewards = self.fitted.at(features);
-        rewards.as_mut_slice().iter_mut().for_each(|reward| *reward = reward.max(self.floor));
-        rewards
-    }
-}
-
 /// The policy and the value function from some step on.
 pub(super) struct Rule {
     pub contract: Arc<Contract>,
@@ -96,8 +92,17 @@ pub(super) struct Rule {
 }
 
 impl Rule {
-    pub fn continuation(&self, step: usize) -> &Continuation {
-        &self.continuations[self.contract.steps - 1 - step]
+    /// One row: the reward for going on from `states`, which have these `features`.
+    pub fn go_on(&self, step: usize, states: &Block, features: &Block) -> Block {
+        let Continuation { fitted, floor } = &self.continuations[self.contract.steps - 1 - step];
+        let mut rewards = fitted.at(features);
+        rewards.as_mut_slice().iter_mut().for_each(|reward| *reward = reward.max(*floor));
+        if let Some(ending) = self.contract.ending.as_ref().map(|ending| ending.at(step, states)) {
+            for ((reward, payoff), &alive) in rewards.row_mut(0).iter_mut().zip(ending.row(0)).zip(ending.row(1)) {
+                *reward = if alive == 0.0 { self.contract.sign * payoff } else { *reward };
+            }
+        }
+        rewards
     }
 
     /// The most basis functions at any step.
@@ -107,7 +112,7 @@ impl Rule {
 
     /// The reward for stopping, with each entry replaced by `choose` of it and the reward for going on.
     fn compare(&self, step: usize, states: &Block, choose: impl Fn(f64, f64) -> f64) -> Block {
-        let go_on = self.continuation(step).at(&self.contract.features.at(step, states));
+        let go_on = self.go_on(step, states, &self.contract.features.at(step, states));
         let mut stop = self.contract.stop(step, states);
         stop.as_mut_slice().iter_mut().zip(go_on.as_slice()).for_each(|(stop, &go_on)| *stop = choose(*stop, go_on));
         stop

@@ -128,6 +128,20 @@ fn costs_lock_outs_and_skewed_noise_agree_with_grids() {
 }
 
 #[test]
+fn a_knock_out_with_a_rebate_agrees_with_grids() {
+    let model = r#"
+        kind = "stopping"
+        steps = 6
+        discount = 0.97
+        noise.shock = { law = "normal(0, 1)" }
+        state.x = { initial = 0, next = "x + shock" }
+        payoff = { stop = "max(x, 0)", until = "x > 2.5", exit = 0.5 }
+    "#;
+    let truth = solved(common::problem(model), "method=qknn", 0.001).value;
+    assert_solved(&solved(common::problem(model), "method=regress-now", 0.005), truth);
+}
+
+#[test]
 fn neither_threads_nor_memory_change_the_answer() {
     let run = |threads, memory| {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
