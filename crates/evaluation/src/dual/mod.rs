@@ -77,8 +77,12 @@ impl<'a> Dual<'a> {
         while martingale.work() * blocks as f64 <= self.budget {
             let mut tally = Tally::default();
             tally.run_to(blocks, &|block| martingale.block(block, watch).map(Some), watch)?;
-            let narrowed = best.as_ref().is_none_or(|(_, last): &(_, Tally)| tally.0.mean < 0.75 * last.0.mean);
-            let is_enough = tally.0.mean <= 0.5 * wanted || !narrowed;
+            let narrowed = best.as_ref().map_or(f64::INFINITY, |(_, last): &(_, Tally)| last.0.mean - tally.0.mean);
+            if narrowed < 0.1 * tally.0.mean {
+                break;
+            }
+            // Noise adds a quarter as much at each round, so a third of the last gain is all that is left to gain.
+            let is_enough = tally.0.mean <= 0.8 * wanted || narrowed / 3.0 < 0.2 * tally.0.mean;
             best = Some((martingale, tally));
             if is_enough {
                 break;
@@ -95,7 +99,7 @@ impl<'a> Dual<'a> {
         let paths = ((0.002 * CHEAP / work) as usize).clamp(2 * LEAST_BLOCKS, 1024);
         let (mut tally, gap) = (Tally::default(), |path| Ok(relaxation.path(path, watch)?.map(|(gap, _)| gap)));
         if tally.run_to(paths, &gap, watch)? {
-            tally.sharpen(4.0 * wanted, 0.1 * self.budget / work, &gap, watch)
+            tally.sharpen(2.0 * wanted, 0.1 * self.budget / work, &gap, watch)
         } else {
             Ok(None)
         }
@@ -131,7 +135,9 @@ impl Tally {
         simulate: Simulation,
         watch: &Watch,
     ) -> Result<Option<Gap>, SolveError> {
-        while self.0.count > 0 && 2.0 * self.0.count as f64 <= most && self.gap().stderr > 0.1 * wanted.max(self.0.mean)
+        while self.0.count > 0
+            && 2.0 * self.0.count as f64 <= most
+            && self.gap().stderr > 0.2 * wanted.max(0.5 * self.0.mean)
         {
             match self.run_to(2 * self.0.count, simulate, watch) {
                 Ok(true) => {}

@@ -46,10 +46,11 @@ impl Levels {
         }
     }
 
-    /// As rich a basis as `paths` can pin down.
+    /// As rich a basis as `paths` can pin down. A user who fixes millions of paths does not expect a huge one too.
     fn design(&self, paths: usize) -> Design {
         let features = self.contract.features.count();
-        let level = (paths as f64 / FIRST_PATHS as f64).log(GROWTH as f64).clamp(-1.0, 6.0);
+        let richest = if self.is_fixed() { 2.0 } else { 6.0 };
+        let level = (paths as f64 / FIRST_PATHS as f64).log(GROWTH as f64).clamp(-1.0, richest);
         // With few features, the payoff's kink stays sharp and moves with the others.
         let (knots, companions) = match features {
             0 | 1 => (16.0, 0.0),
