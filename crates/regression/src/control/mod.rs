@@ -29,6 +29,8 @@ const MOST_POINTS: usize = 1 << 24;
 /// With a fixed number of paths, the training measure adapts over this many fits.
 const FIXED_ROUNDS: u32 = 3;
 
+const MOST_EXPLORATIONS: usize = 8;
+
 /// Why the scheme suits a problem, or why not.
 pub(crate) fn assess(settings: &Regression, problem: &Arc<dyn Problem>) -> Result<String, SolveError> {
     let unsuited = |reason: String| Err(SolveError::Unsuited(reason));
@@ -128,6 +130,19 @@ impl Levels {
         if self.level > 0 { Ok(false) } else { Err(SolveError::Unsuited(format!("{paths} paths {reason}"))) }
     }
 
+    /// Control randomization sees only a little way beyond its paths, so its first fit is repeated until it settles.
+    fn explore(&mut self, watch: &Watch) -> Result<Option<Fit>, SolveError> {
+        let mut last: Option<Fit> = None;
+        for _ in 0..MOST_EXPLORATIONS {
+            self.level = 0;
+            let before = std::mem::replace(&mut last, self.fit(watch)?);
+            if before.zip(last.as_ref()).is_some_and(|(before, last)| (before.value / last.value - 1.0).abs() < 0.05) {
+                break;
+            }
+        }
+        Ok(last)
+    }
+
     /// One fit, trained where the last one goes.
     fn fit(&mut self, watch: &Watch) -> Result<Option<Fit>, SolveError> {
         let (paths, frame) = (self.paths(), &self.frame);
@@ -175,9 +190,7 @@ impl Levels {
 impl Refinement for Levels {
     fn refine(&mut self, watch: &Watch) -> Result<Option<Fit>, SolveError> {
         if self.level == 0 && self.frame.scheme == Scheme::Randomized {
-            // A fit on controls drawn from anywhere only shows where to draw them next.
-            self.fit(watch)?;
-            self.level = 0;
+            return self.explore(watch);
         }
         if self.is_fixed() && self.level == FIXED_ROUNDS { Ok(None) } else { self.fit(watch) }
     }
