@@ -1,5 +1,7 @@
 //! Brent's method (1973) for a maximum, as a state that is stepped from outside so that many run in lockstep.
 
+use crate::WALL;
+
 const GOLDEN: f64 = 0.381_966_011_250_105;
 const MOST_STEPS: u32 = 80;
 
@@ -42,6 +44,7 @@ pub struct Brent {
     forecast: Option<(f64, f64)>,
     /// The least bend of any parabola so far.
     flattest: f64,
+    last_bend: f64,
     corner: bool,
     steps: u32,
 }
@@ -54,7 +57,20 @@ impl Brent {
         let (width, corner) = (right.at - left.at, left.at == best.at || right.at == best.at);
         let (moves, flattest) = ([width; 2], f64::INFINITY);
         let outer = [Sample { at: f64::NAN, value: f64::NAN }; 2];
-        Self { left, right, outer, top, moves, tolerance, resolution, forecast: None, flattest, corner, steps: 0 }
+        Self {
+            left,
+            right,
+            outer,
+            top,
+            moves,
+            tolerance,
+            resolution,
+            forecast: None,
+            flattest,
+            last_bend: flattest,
+            corner,
+            steps: 0,
+        }
     }
 
     /// Says that the best sample may sit on a kink, which two short steps then confirm.
@@ -121,7 +137,8 @@ impl Brent {
     #[inline]
     fn apex(&self) -> Option<Sample> {
         let ([before, after], best) = (self.outer, self.top[0]);
-        if before.at.is_nan() || after.at.is_nan() {
+        // Beside a wall, the chords' meeting point would be all rounding.
+        if !(before.value > -WALL && after.value > -WALL) {
             return None;
         }
         let slope = |a: Sample, b: Sample| (b.value - a.value) / (b.at - a.at);
@@ -140,7 +157,8 @@ impl Brent {
     /// Makes `end` the left or the right end of the bracket.
     fn close_in(&mut self, end: Sample, is_right: bool) {
         let old = std::mem::replace(if is_right { &mut self.right } else { &mut self.left }, end);
-        if old.at != end.at {
+        // The slope of a shorter chord is too much rounding to extend far.
+        if (old.at - end.at).abs() > 100.0 * self.resolution {
             self.outer[usize::from(is_right)] = old;
         }
     }
@@ -155,7 +173,8 @@ impl Brent {
             let slope = (sample.value - forecast) / (sample.at - best.at);
             // Around a kink the bend grows as the bracket shrinks, and a forecast is right only by luck.
             self.flattest = self.flattest.min(bend);
-            if slope * slope < self.flattest * self.tolerance {
+            let is_steady = bend < 2.0 * std::mem::replace(&mut self.last_bend, bend);
+            if is_steady && slope * slope < self.flattest * self.tolerance {
                 self.steps = MOST_STEPS;
             }
         }
@@ -210,6 +229,15 @@ mod tests {
             let (top, steps) = climb(kink, [0.0, 0.0, 2.0]);
             assert!(top.value > -1e-8 && steps <= 14, "{peak}: {top:?} after {steps} steps");
             assert!(climb(smooth, [-1.0, 0.2, 1.0]).0.value > -1e-8, "{peak}");
+        }
+    }
+
+    #[test]
+    fn climbs_all_the_way_to_a_wall() {
+        for index in 1..100 {
+            let edge = 0.004 * f64::from(index);
+            let walled = |x: f64| if x < edge { -1e200 * (edge - x) * (1.0 + edge - x) } else { edge - x };
+            assert!(climb(walled, [-1.0, 0.5, 2.0]).0.value > -1e-8, "{edge}");
         }
     }
 
