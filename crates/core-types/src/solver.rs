@@ -73,6 +73,11 @@ pub trait Refinement<F = Fit> {
         None
     }
 
+    /// Whether its values come from random samples, so that levels can agree by luck.
+    fn is_sampled(&self) -> bool {
+        true
+    }
+
     /// Whether the user fixed the size, so that every fit is wanted, whatever the tolerance.
     fn is_fixed(&self) -> bool {
         false

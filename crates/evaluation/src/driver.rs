@@ -60,6 +60,7 @@ pub fn refine_and_bound(
     }
     let mut driver = Driver {
         problem,
+        is_sampled: refinement.is_sampled(),
         tolerance,
         seed,
         levels: Vec::new(),
@@ -76,6 +77,7 @@ struct Driver<'a> {
     problem: &'a Arc<dyn Problem>,
     tolerance: Tolerance,
     seed: u64,
+    is_sampled: bool,
     levels: Vec<f64>,
     /// The standard deviation of a path's payoff, once it has been measured.
     spread: Option<f64>,
@@ -165,7 +167,8 @@ impl Marker for Driver<'_> {
         self.spread = Some(estimate.spread.max(rare));
         // No policy beats the optimum, so one that clearly beats the solver's value is the better estimate.
         let beaten = spec.objective.sign() * gap > 4.0 * estimate.stderr && estimate.spread >= rare;
-        let error = drift.max(gap.abs());
+        // A sampled value is known no better than the simulation that checks it.
+        let error = drift.max(gap.abs()).max(if self.is_sampled { 2.0 * estimate.stderr } else { 0.0 });
         let settled = (error > tolerance).then(|| self.settled_error(&estimate, value, tolerance, watch)).flatten();
         let settled = settled.filter(|&settled| settled <= tolerance);
         Ok(Answer {

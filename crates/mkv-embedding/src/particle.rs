@@ -69,6 +69,9 @@ fn check_as_one_particle(field: &MeanField) -> Result<(), Fault> {
     if model.stopping.is_some() || model.stationary {
         return Err(Fault::new("a mean-field model is a control problem over a fixed number of steps"));
     }
+    if model.terms != Default::default() {
+        return Err(Fault::new("a mean-field model has no substeps, early ends, observed noise or sums"));
+    }
     if let Some(stray) = field.common.iter().find(|&name| model.noises.iter().all(|noise| noise.variable != *name)) {
         return Err(Fault::new(format!("`{stray}` is not a noise")));
     }

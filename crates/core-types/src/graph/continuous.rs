@@ -94,6 +94,8 @@ fn check_outline(model: &Model) -> Result<(), Fault> {
         fault(&["kind"], "a BSDE needs a state and a `brownian` noise")
     } else if !model.controls.is_empty() || !model.constraints.is_empty() || model.stopping.is_some() {
         fault(&["kind"], "a BSDE has no decisions")
+    } else if model.terms != crate::Terms::default() {
+        fault(&["kind"], "a BSDE has no substeps, early ends or observed noise")
     } else if model.running.as_scalar() != Some(0.0) {
         fault(&["payoff", "running"], "a BSDE has no `running` payoff: put it in `driver`, without the factor `dt`")
     } else {

@@ -157,6 +157,10 @@ impl Refinement for Levels {
         doomed.map_or(Ok(None), |fit| Err(self.diagnosis(&fit, watch)?.into()))
     }
 
+    fn is_sampled(&self) -> bool {
+        self.settings.grid == GridKind::Scattered
+    }
+
     fn is_fixed(&self) -> bool {
         self.settings.points.is_some()
     }
