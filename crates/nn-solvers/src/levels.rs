@@ -24,6 +24,8 @@ const FIRST_LANES: usize = 256;
 const DISTURBANCES: [f64; 2] = [4.0, 0.6];
 /// Exploring moves in unbounded amounts are tried from this many times their scale down, as that is only a guess.
 const BOLDEST: f64 = 8.0;
+/// Shakes weaken by this factor at each level: a wide region steadies a poor policy, but costs a good one precision.
+const FADING: f64 = 0.6;
 /// A level that diverges is passed over, this many times at most.
 const RETRIES: usize = 2;
 
@@ -88,7 +90,7 @@ impl Levels {
         let dials = self.guide.exploring(&training);
         let Guide { kit, paths, stages, .. } = &self.guide;
         // Strong shakes are the likeliest reason for a level to have diverged.
-        let strength = 0.25_f64.powi((effort.level - self.levels.len()) as i32);
+        let strength = FADING.powi(effort.level as i32) * 0.25_f64.powi((effort.level - self.levels.len()) as i32);
         let states = Explorer { kit, paths, stages, dials }.states(effort.lanes, strength, &mut training)?;
         let kit = self.plan.kit(effort, straying(&self.plan.dynamics, &states));
         let (paths, (mut method, rule)) = (Paths::new(&kit)?, self.plan.settings.method.prepare(&kit, self.seed)?);
@@ -139,6 +141,11 @@ impl Refinement for Levels {
     /// last gain. Two levels can agree by luck, so a share of the gain before is the least that is claimed.
     fn shortfall(&self) -> Option<f64> {
         let [.., first, second, last] = &self.levels[..] else { return Some(f64::INFINITY) };
+        if let Some((best, _)) = self.guide.marked.as_ref().filter(|(best, _)| best != last) {
+            // How badly a level failed says nothing of the policy that was kept. Its nearest rival does.
+            let leads = self.levels.iter().filter(|level| *level != best).map(|level| best.gain_on(level));
+            return leads.map(|(lead, noise)| 1.5 * lead.abs() + noise).reduce(f64::min);
+        }
         let ((before, _), (gain, noise)) = (second.gain_on(first), last.gain_on(second));
         Some((1.5 * gain.abs()).max(0.25 * before.abs()) + noise)
     }

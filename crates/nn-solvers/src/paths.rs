@@ -170,7 +170,7 @@ impl Paths {
 }
 
 /// The rewards of paths, which meet the same noise at every level.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub(crate) struct Payoffs(Vec<f64>);
 
 impl Payoffs {

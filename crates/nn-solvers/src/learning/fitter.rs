@@ -17,7 +17,7 @@ const PROBED_LANES: usize = 1024;
 /// Least squares takes time in the square of its unknowns, and is left out beyond this many.
 const MOST_UNKNOWNS: usize = 300;
 /// Keeps least squares from weights that fit the samples and go wild just beyond them.
-const RIDGE: f64 = 2e-5;
+const RIDGE: f64 = 3e-6;
 
 /// Shows the host what a head reads and gives.
 pub(crate) struct Probe(Function<3>);
