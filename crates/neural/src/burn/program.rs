@@ -27,7 +27,7 @@ enum Bank {
 enum Step {
     /// A value with no entries.
     Empty,
-    Constant(Matrix),
+    Constant(Box<Matrix>),
     /// Rows of a bank, from this one on.
     Variable(Bank, usize),
     /// The positions of the operands, and whether the result may lie in a branch not taken.
@@ -62,7 +62,7 @@ impl Program {
         let conditional = conditional_nodes(&order);
         let step = |node: &Expr| match node.op() {
             _ if node.shape().is_empty() => Step::Empty,
-            Op::Constant(entries) => Step::Constant(column(entries.iter().map(|&x| x as f32).collect(), device)),
+            Op::Constant(entries) => Step::Constant(column(entries.iter().map(|&x| x as f32).collect(), device).into()),
             Op::Variable(_) => Step::Variable(places[node].0, places[node].1),
             _ => Step::Operation(node.operands().iter().map(|x| position[x]).collect(), conditional.contains(node)),
         };
@@ -101,7 +101,7 @@ impl Program {
         for (node, step) in &self.steps {
             values.push(match step {
                 Step::Empty => None,
-                Step::Constant(value) => Some(value.clone()),
+                Step::Constant(value) => Some(Matrix::clone(value)),
                 Step::Variable(bank, start) => {
                     banks[*bank as usize].map(|bank| bank.clone().narrow(0, *start, node.shape().len()))
                 }
