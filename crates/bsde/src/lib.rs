@@ -31,5 +31,5 @@ mod forward;
 mod grid;
 mod options;
 
-pub use deep::{Deep, Method, Rdbdp};
-pub use grid::BackwardGrid;
+pub use deep::{Deep, Method, NETWORK_READER, Rdbdp, STOPPING_READER};
+pub use grid::{BackwardGrid, GRID_READER};

@@ -61,11 +61,7 @@ impl Failure {
     }
 
     pub fn of_solve(error: SolveError, file: &ModelFile) -> Self {
-        match error {
-            SolveError::Problem(fault) => file.locate(&fault).into(),
-            SolveError::Settings(_) | SolveError::Unsuited(_) => Self::wrong_input(error),
-            _ => Self::no_answer(error),
-        }
+        retrograde::Error::of_solve(error, file).into()
     }
 
     pub fn message(&self) -> &str {
@@ -83,6 +79,15 @@ impl Failure {
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         Self { error, status: Status::WrongInput }
+    }
+}
+
+impl From<retrograde::Error> for Failure {
+    fn from(error: retrograde::Error) -> Self {
+        match error {
+            retrograde::Error::Input(error) => error.into(),
+            retrograde::Error::NoAnswer(error) => Self::no_answer(error),
+        }
     }
 }
 

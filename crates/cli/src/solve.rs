@@ -1,11 +1,9 @@
 //! `retrograde solve`.
 
-use std::sync::Arc;
 use std::time::Instant;
 
 use retrograde::core_types::readable;
-use retrograde::{Answer, Bound, BsdeAnswer, Ending, ModelFile, Settings, Solution, Tolerance};
-use serde_json::{Value, json};
+use retrograde::{Ending, Extras, Figures, ModelFile, Settings, Solved};
 
 use crate::arguments::SolveRequest;
 use crate::outcome::{Failure, Report, aligned};
@@ -23,128 +21,47 @@ pub fn report(
     settings: &Settings,
     started: Instant,
 ) -> Result<Report, Failure> {
-    let quiet = request.intrinsic.then(|| file.clone().without_noise()?.compile()).transpose()?;
-    let solved = if file.bsde().is_some() {
-        retrograde::solve(file.compile_bsde()?, settings, &Console::start()).map(summarised)
-    } else if file.plant().is_some() {
-        retrograde::solve(file.compile_plant()?, settings, &Console::start()).map(summarised)
-    } else {
-        retrograde::solve(Arc::new(file.compile()?), settings, &Console::start()).map(summarised)
-    };
-    let Solution { method, reason, backend, mut answer, .. } =
-        solved.map_err(|error| Failure::of_solve(error, file))?;
-    if let Some(quiet) = quiet.filter(|_| answer.ending != Ending::Cancelled) {
-        // The method that suits the noise need not suit its absence, and the two values are wanted equally exact.
-        let tolerance = if answer.tolerance > 0.0 { Tolerance::Absolute(answer.tolerance) } else { settings.tolerance };
-        let settings = Settings { tolerance, method: None, options: Default::default(), ..settings.clone() };
-        let solved = retrograde::solve(Arc::new(quiet), &settings, &Console::start());
-        answer.add_intrinsic(&solved.map_err(|error| Failure::of_solve(error, file))?.answer);
-    }
-    let seconds = started.elapsed().as_secs_f64();
-
-    let mut rows = vec![("value", with_error(answer.value, answer.value_error))];
-    rows.extend(answer.rows);
-    rows.extend([
-        ("method", format!("{method}: {reason}")),
-        ("effort", answer.effort.clone()),
-        ("time", format!("{} s; {}", two_digits(seconds), answer.ending)),
-    ]);
-    let mut json = json!({
-        "value": answer.value,
-        "value_error": answer.value_error,
-        "policy_value": null,
-        "policy_stderr": null,
-        "bound": null,
-        "bound_stderr": null,
-        "method": method,
-        "backend": backend.name(),
-        "seed": settings.seed,
-        "seconds": seconds,
-        "tolerance": answer.tolerance,
-        "paths": answer.paths,
-        "reason": reason,
-        "effort": answer.effort,
-        "ending": keyword(answer.ending),
-    });
-    answer.keys.into_iter().for_each(|(key, value)| json[key] = value);
-    let shortfall = (!answer.is_accurate).then(|| shortfall(answer.tolerance, answer.ending));
-    Ok(Report { text: aligned(&rows), json, shortfall })
+    let extras = Extras { intrinsic: request.intrinsic, ..Extras::default() };
+    Ok(described(&Solved::new(file.clone(), settings, &extras, &Console::start())?, started))
 }
 
-/// What every sort of answer has, and what only its own sort adds to the text and to the JSON.
-pub struct Summary {
-    pub value: f64,
-    pub value_error: f64,
-    pub tolerance: f64,
-    pub paths: usize,
-    pub effort: String,
-    pub ending: Ending,
-    pub is_accurate: bool,
-    pub rows: Vec<(&'static str, String)>,
-    pub keys: Vec<(&'static str, Value)>,
+fn described(solved: &Solved, started: Instant) -> Report {
+    let figures = Figures { seconds: started.elapsed().as_secs_f64(), ..solved.figures().clone() };
+    let shortfall = (!figures.accurate).then(|| shortfall(figures.tolerance, figures.ending));
+    Report { text: aligned(&rows(&figures)), json: figures.to_json(), shortfall }
 }
 
-impl Summary {
-    fn add_intrinsic(&mut self, intrinsic: &Answer) {
-        let (extrinsic, error) = (self.value - intrinsic.value, self.value_error + intrinsic.value_error);
-        self.rows.push(("intrinsic", with_error(intrinsic.value, intrinsic.value_error)));
-        self.rows.push(("extrinsic", with_error(extrinsic, error)));
-        self.keys.push(("intrinsic_value", intrinsic.value.into()));
-        self.keys.push(("intrinsic_error", intrinsic.value_error.into()));
-        self.keys.push(("extrinsic_value", extrinsic.into()));
-        if self.is_accurate && !intrinsic.is_accurate() {
-            (self.is_accurate, self.ending) = (false, intrinsic.ending);
-        }
-    }
-}
-
-fn summarised(
-    Solution { method, reason, backend, seconds, answer }: Solution<impl Into<Summary>>,
-) -> Solution<Summary> {
-    Solution { method, reason, backend, seconds, answer: answer.into() }
-}
-
-impl From<Answer> for Summary {
-    fn from(answer: Answer) -> Self {
-        let is_accurate = answer.is_accurate();
-        let Answer { value, value_error, policy_value, policy_stderr, tolerance, paths, effort, ending, .. } = answer;
-        let policy = match paths {
-            0 => format!("{} (exact)", with_error(policy_value, 0.0).trim_end_matches(" ± 0")),
-            paths => format!("{} (standard error, {paths} fresh paths)", with_error(policy_value, policy_stderr)),
+fn rows(figures: &Figures) -> Vec<(&'static str, String)> {
+    let mut rows = vec![("value", with_error(figures.value, figures.value_error))];
+    if let Some((value, stderr)) = figures.policy_value.zip(figures.policy_stderr) {
+        let policy = match figures.paths {
+            _ if figures.gains.is_some() => readable(value),
+            0 => format!("{} (exact)", with_error(value, 0.0).trim_end_matches(" ± 0")),
+            paths => format!("{} (standard error, {paths} fresh paths)", with_error(value, stderr)),
         };
-        let mut rows = vec![("policy", policy)];
-        let mut keys = vec![("policy_value", policy_value.into()), ("policy_stderr", policy_stderr.into())];
-        if let Some(Bound { value, stderr }) = answer.bound {
-            rows.push(("bound", format!("{} (standard error; no policy does better)", with_error(value, stderr))));
-            keys.extend([("bound", value.into()), ("bound_stderr", stderr.into())]);
-        }
-        Self { value, value_error, tolerance, paths, effort, ending, is_accurate, rows, keys }
+        rows.push(("policy", policy));
     }
-}
-
-impl From<BsdeAnswer> for Summary {
-    fn from(answer: BsdeAnswer) -> Self {
-        let is_accurate = answer.is_accurate();
-        let BsdeAnswer { value, value_error, tolerance, paths, effort, ending, .. } = answer;
-        Self { value, value_error, tolerance, paths, effort, ending, is_accurate, rows: Vec::new(), keys: Vec::new() }
+    if let Some((value, stderr)) = figures.bound.zip(figures.bound_stderr) {
+        rows.push(("bound", format!("{} (standard error; no policy does better)", with_error(value, stderr))));
     }
+    if let Some(gains) = &figures.gains {
+        rows.push(("gains", crate::plant::listed(gains)));
+    }
+    if let Some((value, error)) = figures.intrinsic_value.zip(figures.intrinsic_error) {
+        rows.push(("intrinsic", with_error(value, error)));
+        rows.push(("extrinsic", with_error(figures.value - value, figures.value_error + error)));
+    }
+    rows.extend([
+        ("method", format!("{}: {}", figures.method, figures.reason)),
+        ("effort", figures.effort.clone()),
+        ("time", format!("{} s; {}", two_digits(figures.seconds), figures.ending)),
+    ]);
+    rows
 }
 
 /// The warning for an answer that is less accurate than was asked.
 pub fn shortfall(tolerance: f64, ending: Ending) -> String {
     format!("the answer is not known to be within the tolerance of {}: {ending}", two_digits(tolerance))
-}
-
-/// A word that programs can match, whatever the phrase for people becomes.
-fn keyword(ending: Ending) -> &'static str {
-    match ending {
-        Ending::Met => "met",
-        Ending::Fixed => "fixed",
-        Ending::Stalled => "stalled",
-        Ending::NoRoom => "no-room",
-        Ending::OutOfTime => "out-of-time",
-        Ending::Cancelled => "cancelled",
-    }
 }
 
 pub fn two_digits(number: f64) -> String {

@@ -2,18 +2,55 @@
 
 use std::sync::Arc;
 
-use crate::{Backend, Block, Problem, SolveError, Watch};
+use retrograde_numerics::Grid;
+
+use crate::{Backend, Block, Problem, Saved, SolveError, Watch};
+
+/// The least and the greatest value of each state.
+pub type Ends = Vec<[f64; 2]>;
+
+/// The box around the finite entries of `states`.
+pub fn ends_of(states: &Block) -> Ends {
+    let widened = |[lo, hi]: [f64; 2], value: &f64| [lo.min(*value), hi.max(*value)];
+    let finite = |row| states.row(row).iter().filter(|value| value.is_finite());
+    (0..states.rows()).map(|row| finite(row).fold([f64::INFINITY, f64::NEG_INFINITY], widened)).collect()
+}
+
+/// The box that `grid` covers.
+pub fn ends_of_grid(grid: &Grid) -> Ends {
+    grid.axes().iter().map(|axis| [axis.nodes()[0], axis.nodes()[axis.size() - 1]]).collect()
+}
 
 /// A rule that gives the control from the step and the state.
 pub trait Policy: Send + Sync {
     /// The controls for `states`, a row for each.
     fn decide(&self, step: usize, states: &Block) -> Block;
+
+    /// Its plain data, with that of the value function that came with it; `None` if it cannot be [saved](crate::saved).
+    fn save(&self) -> Option<Saved> {
+        None
+    }
+
+    /// The box in which it was trained for `step`. Without one, that is taken to be where its own paths go.
+    fn region(&self, _step: usize) -> Option<Ends> {
+        None
+    }
 }
 
 /// An estimate of what is still to be paid from a state on, counted at that step.
 pub trait ValueFunction: Send + Sync {
     /// One row: the value in each lane. It is not finite at a state that must be avoided.
     fn value(&self, step: usize, states: &Block) -> Block;
+
+    /// Its plain data, for a policy that holds it as a part.
+    fn save(&self) -> Option<Saved> {
+        None
+    }
+
+    /// The box in which it was fitted, for a policy that holds it as a part.
+    fn region(&self, _step: usize) -> Option<Ends> {
+        None
+    }
 }
 
 /// A solver's answer at one level of effort.

@@ -32,7 +32,7 @@ pub mod simd;
 mod tape;
 mod transform;
 
-pub use graph::{Binary, Expr, Op, Reduction, Shape, ShapeError, Unary};
+pub use graph::{Binary, Expr, Exprs, Op, Reduction, Shape, ShapeError, Unary};
 pub use parser::{
     Call, MAX_ENTRIES, MAX_NESTING, MAX_TEXT_LEN, MAX_TOTAL_ENTRIES, ParseError, Scope, is_valid_name, mentioned_names,
     nearest_name, parse, parse_call,

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use retrograde_core_types::{Bsde, Constraint, Control, Model, Noise, PlantModel, State, Stopping};
-use retrograde_expr::Scope;
+use retrograde_expr::{Expr, Scope};
 use retrograde_mkv_embedding::Embedding;
 
 use crate::document::{Entry, Item, Value};
@@ -22,6 +22,9 @@ pub(crate) struct Contents {
     pub plant: Option<PlantModel>,
     /// The `[solver]` table.
     pub options: BTreeMap<String, String>,
+    /// What each entry of `[parameters]` and of `[define]` stands for.
+    pub parameters: Vec<(String, Expr)>,
+    pub definitions: Vec<(String, Expr)>,
 }
 
 pub(crate) fn assemble(root: &Item, kind: Kind) -> Result<Contents, Error> {
@@ -56,7 +59,10 @@ pub(crate) fn assemble(root: &Item, kind: Kind) -> Result<Contents, Error> {
         (kind == Kind::ContinuousTime).then(|| continuous_time::assemble(root, &mut model, meanings)).transpose()?;
     model.parameters = std::mem::take(&mut meanings.parameters);
     let model = embedding.as_ref().map_or(model, |embedding| embedding.model().clone());
-    Ok(Contents { model, bsde, embedding, plant, options })
+    let meant = |entry: &Entry| (entry.key.clone(), meanings.by_name[&entry.key].clone());
+    let parameters = root.section("parameters")?.iter().map(meant).collect();
+    let definitions = root.section("define")?.iter().map(meant).collect();
+    Ok(Contents { model, bsde, embedding, plant, options, parameters, definitions })
 }
 
 fn each<T>(

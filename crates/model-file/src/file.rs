@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use retrograde_core_types::{Bsde, BsdeProblem, Fault, Law, Model, ModelProblem, Place, Plant, PlantModel, Terms};
-use retrograde_expr::nearest_name;
+use retrograde_expr::{Expr, evaluate, nearest_name};
 use retrograde_mkv_embedding::Embedding;
 
 use crate::assemble::{Contents, assemble};
@@ -16,7 +16,8 @@ use crate::{BuiltIn, Error, MAX_FILE_BYTES, Override, built_in, schema};
 /// A model that has been read, and can show any later fault on the line that it came from.
 #[derive(Clone, Debug)]
 pub struct ModelFile {
-    root: Item,
+    pub(crate) root: Item,
+    pub(crate) overrides: Vec<Override>,
     contents: Contents,
 }
 
@@ -45,11 +46,51 @@ impl ModelFile {
         if text.len() > MAX_FILE_BYTES {
             return Err(too_large(name, MAX_FILE_BYTES));
         }
-        let mut root = Item::document(&Span::whole(name, text, base_dir))?;
+        Self::read(&Span::whole(name, text, base_dir), overrides)
+    }
+
+    pub(crate) fn read(text: &Span, overrides: &[Override]) -> Result<Self, Error> {
+        let mut root = Item::document(text)?;
         let kind = schema::check(&root)?;
         overrides.iter().try_for_each(|each| each.apply(&mut root))?;
         let contents = assemble(&root, kind)?;
-        Ok(Self { root, contents })
+        Ok(Self { root, overrides: overrides.to_vec(), contents })
+    }
+
+    /// The same model with further overrides. The CSV files that it has read are not read again.
+    pub fn with(&self, overrides: &[Override]) -> Result<Self, Error> {
+        let source = &self.root.span.source;
+        let text = Span { source: source.clone(), range: 0..source.text.len() };
+        let mut file = Self::read(&text, &[&self.overrides, overrides].concat())?;
+        let Terms { start, noiseless, .. } = self.model().terms;
+        (file.contents.model.terms.start, file.contents.model.terms.noiseless) = (start, noiseless);
+        Ok(file)
+    }
+
+    /// The name that messages give it.
+    pub fn name(&self) -> &str {
+        &self.root.span.source.name
+    }
+
+    /// The text as it was written, without the overrides.
+    pub fn text(&self) -> &str {
+        &self.root.span.source.text
+    }
+
+    /// The entries of `[define]`, in the variables of the model as it was written.
+    pub fn definitions(&self) -> &[(String, Expr)] {
+        &self.contents.definitions
+    }
+
+    /// The value of a parameter, as a constant expression.
+    pub fn parameter(&self, name: &str) -> Result<Expr, Error> {
+        let all = &self.contents.parameters;
+        let unknown = || Error::unknown("parameter", name, all.iter().map(|(known, _)| known.as_str()));
+        let (_, meaning) = all.iter().find(|(known, _)| known == name).ok_or_else(unknown)?;
+        let written = self.embedding().map_or(self.model(), |embedding| &embedding.mean_field().particle);
+        let bindings: Vec<_> = written.parameters.iter().map(|own| (own.variable.clone(), own.value.clone())).collect();
+        let entries = evaluate(meaning, &bindings).map_err(|error| Error::new(format!("`{name}`: {error}")))?;
+        Ok(Expr::constant(meaning.shape(), entries))
     }
 
     /// The model, with the overrides applied. For a BSDE it is the forward part, and for a mean-field model the

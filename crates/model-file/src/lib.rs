@@ -22,6 +22,7 @@
 //!
 //! Reading checks the keys, the names and each expression. [`ModelFile::compile`] checks how they fit together.
 
+mod archive;
 mod assemble;
 mod bsde;
 mod built_in;
@@ -41,8 +42,10 @@ mod stationary;
 mod table;
 mod terms;
 
+pub use archive::Archive;
 pub use built_in::{BuiltIn, built_in};
 pub use error::Error;
 pub use file::{ModelFile, parse_law};
 pub use limits::{MAX_CSV_BYTES, MAX_CSV_CELLS, MAX_FILE_BYTES, MAX_MODEL_ENTRIES, MAX_NAMES, MAX_TITLE_ROWS};
 pub use overrides::Override;
+pub use table::Columns;

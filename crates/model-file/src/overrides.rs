@@ -20,8 +20,23 @@ impl FromStr for Override {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let whole = Span::whole("--set", text, Path::new(""));
-        let malformed = || Error::new("expected NAME=VALUE").help("write it as in `steps=50`").at(&whole);
+        Self::read(&Span::whole("--set", text, Path::new("")))
+    }
+}
+
+impl Override {
+    /// The name that it sets.
+    pub fn name(&self) -> &str {
+        &self.0.key
+    }
+
+    pub(crate) fn span(&self) -> &Span {
+        &self.0.key_span
+    }
+
+    pub(crate) fn read(whole: &Span) -> Result<Self, Error> {
+        let text = whole.text();
+        let malformed = || Error::new("expected NAME=VALUE").help("write it as in `steps=50`").at(whole);
         let equals = text.find('=').ok_or_else(malformed)?;
         let [name, value] = [0..equals, equals + 1..text.len()].map(|part| trimmed(&whole.part(part)));
         if name.range.is_empty() || value.range.is_empty() {
@@ -34,14 +49,7 @@ impl FromStr for Override {
         };
         Ok(Self(Entry { key: name.text().into(), key_span: name, item }))
     }
-}
 
-fn trimmed(span: &Span) -> Span {
-    let text = span.text();
-    span.part(text.len() - text.trim_start().len()..text.trim_end().len())
-}
-
-impl Override {
     pub(crate) fn apply(&self, root: &mut Item) -> Result<(), Error> {
         let Self(new) = self;
         let is_top_level = TOP_LEVEL.contains(&new.key.as_str());
@@ -62,6 +70,11 @@ impl Override {
         }
         Ok(())
     }
+}
+
+fn trimmed(span: &Span) -> Span {
+    let text = span.text();
+    span.part(text.len() - text.trim_start().len()..text.trim_end().len())
 }
 
 fn entries(item: &mut Item) -> Option<&mut Vec<Entry>> {

@@ -1,19 +1,23 @@
 //! Texts, and places in them.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::Read;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use crate::Error;
+use crate::table::Numbers;
 
 /// A model file, or an argument that stands in for part of one.
 pub(crate) struct Source {
     pub name: String,
     pub text: String,
-    /// What paths in the text are relative to.
-    pub directory: PathBuf,
+    /// What paths in the text are relative to. A text from a saved solution has nothing, and opens no file.
+    pub directory: Option<PathBuf>,
+    /// The numbers read so far from CSV files, by the file, the columns and the decimal mark.
+    pub tables: Mutex<BTreeMap<String, Numbers>>,
 }
 
 /// Some bytes of a source.
@@ -32,8 +36,16 @@ impl std::fmt::Debug for Span {
 impl Span {
     /// The whole of a new source.
     pub fn whole(name: &str, text: &str, directory: &Path) -> Self {
-        let source = Source { name: name.into(), text: text.into(), directory: directory.into() };
-        Self { source: Arc::new(source), range: 0..text.len() }
+        Self::of(Source {
+            name: name.into(),
+            text: text.into(),
+            directory: Some(directory.into()),
+            tables: Mutex::default(),
+        })
+    }
+
+    pub fn of(source: Source) -> Self {
+        Self { range: 0..source.text.len(), source: Arc::new(source) }
     }
 
     pub fn text(&self) -> &str {

@@ -49,6 +49,16 @@ impl Network {
         Self { architecture: architecture.clone(), weights, input, output, compiled: Arc::default() }
     }
 
+    /// Whether a network that has been read back has all the weights and scalings that its architecture asks for.
+    pub fn is_whole(&self) -> bool {
+        let Architecture { inputs, hidden, outputs, .. } = &self.architecture;
+        let has = |scaling: &Scaling, size: usize| scaling.centre.len() == size && scaling.spread.len() == size;
+        has(&self.input, *inputs)
+            && has(&self.output, *outputs)
+            && hidden.iter().all(|width| (1..=self.weights.len()).contains(width))
+            && self.architecture.weights() == self.weights.len()
+    }
+
     /// Its form.
     pub fn architecture(&self) -> &Architecture {
         &self.architecture

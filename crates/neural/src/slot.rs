@@ -30,6 +30,11 @@ impl Slot {
         }
     }
 
+    /// The name that it was given.
+    pub fn name(&self) -> &str {
+        self.scalings[0].name().and_then(|name| name.rsplit_once('#')).map_or("", |(name, _)| name)
+    }
+
     /// The architecture of the networks that fit.
     pub fn architecture(&self) -> &Architecture {
         &self.architecture

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use retrograde_core_types::pilot::{Pilot, control_scale};
-use retrograde_core_types::{Fit, Problem, Purpose, Refinement, SolveError, Stages, Stream, Watch, stream};
+use retrograde_core_types::{Fit, Problem, Purpose, Refinement, SolveError, Stages, Stream, Watch, ends_of, stream};
 use retrograde_neural::{Engine, Samples};
 
 use crate::backward::Pass;
@@ -92,6 +92,7 @@ impl Levels {
         // Strong shakes are the likeliest reason for a level to have diverged.
         let strength = FADING.powi(effort.level as i32) * 0.25_f64.powi((effort.level - self.levels.len()) as i32);
         let states = Explorer { kit, paths, stages, dials }.states(effort.lanes, strength, &mut training)?;
+        let regions = states.iter().map(|states| ends_of(&states.to_block())).collect();
         let kit = self.plan.kit(effort, straying(&self.plan.dynamics, &states));
         let (paths, (mut method, rule)) = (Paths::new(&kit)?, self.plan.settings.method.prepare(&kit, self.seed)?);
         let stages = Pass::new((&kit, &paths), &rule, dials, states, training, watch)?.run(method.as_mut())?;
@@ -111,7 +112,7 @@ impl Levels {
         {
             return Ok(fit.clone());
         }
-        let trained = Arc::new(Trained::new(&kit, stages.clone())?);
+        let trained = Arc::new(Trained::new(&kit, &stages, regions)?);
         let (value, effort) = (kit.dynamics.spec().objective.sign() * mean, kit.effort.describe());
         let fit = Fit { value, policy: trained.clone(), value_function: Some(trained), effort };
         self.guide = Guide { kit, paths, stages, exploring: None, marked: Some((payoffs, fit.clone())) };

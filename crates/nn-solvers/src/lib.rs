@@ -47,4 +47,5 @@ mod settings;
 
 pub use form::Form;
 pub use methods::Method;
+pub use policy::READER;
 pub use settings::Neural;

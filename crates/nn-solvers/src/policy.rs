@@ -1,101 +1,161 @@
 //! A trained policy and its value, on the CPU. Networks run in `f32`, and limits are met in `f64`.
+//!
+//! It is made from formulas and numbers alone, so one that has been saved needs nothing of the training code.
 
 use std::sync::Arc;
 
-use retrograde_core_types::rollout::inadmissible;
+use retrograde_core_types::saved::{Reader, Restored, Unreadable, require};
 use retrograde_core_types::{
-    Block, Model, Policy, Problem, Purpose, Search, SolveError, Stages, ValueFunction, score, stream,
+    Block, Ends, Model, Policy, Problem, Purpose, Saved, Search, SolveError, ValueFunction, stream,
 };
-use retrograde_expr::Tape;
-use retrograde_neural::{Engine, Samples};
+use retrograde_expr::{Expr, Exprs, Shape, Tape};
+use retrograde_neural::{Engine, Feed, Function, Inputs, Samples, Slot};
+use serde::{Deserialize, Serialize};
 
-use crate::compiler::{Dials, Function, Given};
 use crate::kit::{Kit, Stage};
 use crate::learning::Learned;
 
-pub(crate) struct Trained {
-    problem: Arc<dyn Problem>,
-    stages: Vec<Stage>,
-    /// The amounts and the scores.
-    outputs: Function<2>,
-    value: Function<1>,
-    /// The controls, from the state and those outputs.
-    rule: Tape<f64>,
+/// Reads back the policies of all the methods in this crate.
+pub const READER: Reader = Reader { form: "network-policy", restore };
+
+#[derive(Serialize, Deserialize)]
+struct Plain {
+    /// The variables for the state, the amounts and the scores; then the controls as a function of those and the step.
+    rule: Exprs,
+    amounts: Head,
+    scores: Head,
+    value: Head,
     /// The usual size of each control.
     scales: Vec<f64>,
+    regions: Vec<Ends>,
+}
+
+/// One learned function of the state and the step.
+#[derive(Serialize, Deserialize)]
+struct Head {
+    slot: String,
+    /// Its output, then the variables of [`Learned::numbers`].
+    formulas: Exprs,
+    steps: Vec<Learned>,
+}
+
+pub(crate) struct Trained {
+    problem: Arc<dyn Problem>,
+    plain: Plain,
+    /// The amounts and the scores.
+    outputs: Function,
+    value: Function,
+    rule: Tape<f64>,
 }
 
 impl Trained {
-    pub fn new(kit: &Kit, stages: Vec<Stage>) -> Result<Self, SolveError> {
-        let (dynamics, [amounts, scores, value], cpu) = (&kit.dynamics, kit.heads.all(), Engine::default());
-        let (state, rule) = (std::slice::from_ref(&dynamics.state), &dynamics.rule);
+    pub fn new(kit: &Kit, stages: &[Stage], regions: Vec<Ends>) -> Result<Self, SolveError> {
+        let (dynamics, [amounts, scores, value]) = (&kit.dynamics, kit.heads.all());
         let mut scales = vec![1.0; dynamics.spec().controls.len()];
         dynamics.choices.amounts.iter().zip(&kit.scales).for_each(|(&control, &scale)| scales[control] = scale);
-        let inputs = [&dynamics.state, &rule.amounts, &rule.scores].map(Clone::clone);
-        Ok(Self {
-            problem: dynamics.problem.clone(),
-            stages,
-            outputs: Function::new(&cpu, &[amounts, scores], state, [amounts.output.clone(), scores.output.clone()])?,
-            value: Function::new(&cpu, &[value], state, [dynamics.spec().objective.sign() * &value.output])?,
-            rule: Tape::compile(&[Model::step()], &inputs, &[rule.controls()]).expect("the rule has no other inputs"),
+        let head = |head: &crate::learning::Head, sign: f64, part: fn(&Stage) -> &Learned| Head {
+            slot: head.slot.name().into(),
+            formulas: Exprs([sign * &head.output].into_iter().chain(head.numbers()).collect()),
+            steps: stages[..dynamics.steps].iter().map(part).cloned().collect(),
+        };
+        let rule = &dynamics.rule;
+        let plain = Plain {
+            rule: Exprs(vec![dynamics.state.clone(), rule.amounts.clone(), rule.scores.clone(), rule.controls()]),
+            amounts: head(amounts, 1.0, |stage| &stage.amounts),
+            scores: head(scores, 1.0, |stage| &stage.scores),
+            value: head(value, dynamics.spec().objective.sign(), |stage| &stage.value),
             scales,
-        })
+            regions,
+        };
+        Self::compile(&dynamics.problem, plain).map_err(|error| SolveError::Diverged(error.to_string()))
     }
 
-    /// Replaces each control that the projection left inadmissible by the nearest one that is not, if there is any.
-    fn repair(&self, step: usize, states: &Block, controls: &mut Block) {
-        let mut lanes: Vec<usize> =
-            inadmissible(self.problem.as_ref(), step, states, controls).iter().map(|miss| miss.0).collect();
-        lanes.sort_unstable();
-        lanes.dedup();
-        if lanes.is_empty() {
-            return;
+    fn compile(problem: &Arc<dyn Problem>, plain: Plain) -> Result<Self, Unreadable> {
+        let (spec, Plain { amounts, scores, value, .. }) = (problem.spec(), &plain);
+        let [state, amounts_in, scores_in, controls] = &plain.rule.0[..] else {
+            return Err(Unreadable::misfit("the rule"));
+        };
+        let sizes = [state, controls].map(|expr| expr.shape().len());
+        require(sizes == [spec.states.len(), spec.controls.len()] && plain.scales.len() == sizes[1], "the rule")?;
+        for (head, shape) in [(amounts, amounts_in.shape()), (scores, scores_in.shape()), (value, Shape::Vector(1))] {
+            require(spec.steps() == Some(head.steps.len()) && head.is_whole(shape), "a network")?;
         }
-        let (search, wishes) =
-            (Search { scales: self.scales.clone(), scan: 5, precision: 1e-3 }, controls.gather(&lanes));
-        let nearest =
-            search.best(&Stages::plain(self.problem.clone()), step, &states.gather(&lanes), &|tried, scores| {
-                for (index, (score, &lane)) in scores.iter_mut().zip(tried.lanes).enumerate() {
-                    let gap = |(control, scale): (usize, &f64)| {
-                        (tried.controls.row(control)[index] - wishes.row(control)[lane]) / scale
-                    };
-                    *score = -self
-                        .scales
-                        .iter()
-                        .enumerate()
-                        .map(|control| gap(control).powi(2).min(score::WALL / 1e10))
-                        .sum::<f64>();
-                }
-            });
-        lanes.iter().enumerate().for_each(|(index, &lane)| controls.copy_lane(lane, &nearest.controls, index));
+        let inputs = [state, amounts_in, scores_in].map(Clone::clone);
+        let rule = Tape::compile(&[Model::step()], &inputs, std::slice::from_ref(controls));
+        Ok(Self {
+            problem: problem.clone(),
+            outputs: function(&[amounts, scores], state)?,
+            value: function(&[value], state)?,
+            rule: rule.map_err(|error| Unreadable(error.to_string()))?,
+            plain,
+        })
     }
 }
 
-fn run<const N: usize>(function: &Function<N>, learned: &[&Learned], step: usize, states: &Block) -> [Block; N] {
-    let given = Given { dials: Dials::default().at(step), learned, data: &[&Engine::default().upload(states)] };
-    function.run(given, &mut stream(0, Purpose::Evaluation, 0)).each_ref().map(Samples::to_block)
+impl Head {
+    /// Whether its output has this shape, and every step has the same form of network and all its numbers.
+    fn is_whole(&self, shape: Shape) -> bool {
+        let Some((output, variables)) = self.formulas.0.split_first() else { return false };
+        let is_whole = |Learned { network, numbers }: &Learned| {
+            network.is_whole()
+                && network.architecture() == self.steps[0].network.architecture()
+                && numbers.iter().map(Vec::len).eq(variables.iter().map(|variable| variable.shape().len()))
+        };
+        output.shape().len() == shape.len() && self.steps.iter().all(is_whole)
+    }
+}
+
+fn function(heads: &[&Head], state: &Expr) -> Result<Function, SolveError> {
+    let numbers = heads.iter().flat_map(|head| &head.formulas.0[1..]).cloned();
+    let inputs = Inputs {
+        networks: heads.iter().map(|head| Slot::new(&head.slot, head.steps[0].network.architecture())).collect(),
+        settings: [Model::step()].into_iter().chain(numbers).collect(),
+        data: vec![state.clone()],
+        ..Inputs::default()
+    };
+    Engine::default().function(&inputs, &Vec::from_iter(heads.iter().map(|head| head.formulas.0[0].clone())))
+}
+
+fn run(function: &Function, heads: &[&Head], step: usize, states: &Block) -> Vec<Block> {
+    let networks: Vec<_> = heads.iter().map(|head| &head.steps[step].network).collect();
+    let mut settings = vec![step as f64];
+    heads.iter().flat_map(|head| &head.steps[step].numbers).for_each(|numbers| settings.extend(numbers));
+    let feed = Feed { networks: &networks, settings: &settings, data: &[&Engine::default().upload(states)] };
+    function.run(&feed, states.lanes(), &mut stream(0, Purpose::Evaluation, 0)).iter().map(Samples::to_block).collect()
+}
+
+fn restore(saved: &Saved, problem: &Arc<dyn Problem>) -> Result<Restored, Unreadable> {
+    Trained::compile(problem, saved.read()?).map(Restored::both)
 }
 
 impl Policy for Trained {
     fn decide(&self, step: usize, states: &Block) -> Block {
-        let (stage, spec) = (&self.stages[step], self.problem.spec());
-        let [amounts, scores] = run(&self.outputs, &[&stage.amounts, &stage.scores], step, states);
+        let (spec, Plain { amounts, scores, scales, .. }) = (self.problem.spec(), &self.plain);
+        let outputs = run(&self.outputs, &[amounts, scores], step, states);
         let mut controls = Block::scratch(spec.controls.len(), states.lanes());
-        let inputs = [states, &amounts, &scores].map(Block::as_slice);
+        let inputs = [states, &outputs[0], &outputs[1]].map(Block::as_slice);
         self.rule.run(states.lanes(), &[step as f64], &inputs, &mut [controls.as_mut_slice()]);
         if !spec.limits.is_empty() {
-            self.repair(step, states, &mut controls);
+            // The projection can leave a control that is not admissible.
+            Search::repair(&self.problem, scales, step, states, &mut controls);
         }
         controls
+    }
+
+    fn save(&self) -> Option<Saved> {
+        Saved::new(READER.form, &self.plain)
+    }
+
+    fn region(&self, step: usize) -> Option<Ends> {
+        self.plain.regions.get(step).cloned()
     }
 }
 
 impl ValueFunction for Trained {
     fn value(&self, step: usize, states: &Block) -> Block {
-        if step + 1 >= self.stages.len() {
+        if step >= self.plain.value.steps.len() {
             return self.problem.terminal(states);
         }
-        let [value] = run(&self.value, &[&self.stages[step].value], step, states);
-        value
+        run(&self.value, &[&self.plain.value], step, states).swap_remove(0)
     }
 }

@@ -1,12 +1,15 @@
 //! The nodes along one coordinate, and where points lie among them.
 
+use serde::{Deserialize, Serialize};
+
 use crate::tile::{TILE, Tile};
 
 /// A point this close to a node, as a share of the cell, is on the node.
 const SNAP: f64 = 1e-7;
 
 /// How values between nodes are found.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Order {
     /// The value at the nearest node.
     Nearest,
@@ -90,6 +93,11 @@ impl Axis {
     #[inline]
     pub fn nodes(&self) -> &[f64] {
         &self.nodes
+    }
+
+    /// How values between the nodes are found.
+    pub fn order(&self) -> Order {
+        self.order
     }
 
     /// The number of nodes.

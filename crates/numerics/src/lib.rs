@@ -19,6 +19,7 @@ mod distribution;
 mod grid;
 mod jacobi;
 mod least_squares;
+mod plain;
 mod rule;
 mod simd;
 mod special;

@@ -7,13 +7,16 @@
 use std::sync::Arc;
 
 use ndarray::{Array2, s};
+use retrograde_core_types::saved::{FieldReader, Unreadable, require};
 use retrograde_core_types::{
     Block, BsdeFit, BsdeGraph, BsdeProblem, Control, Distribution, Fault, Features, Field, Law, Model, ModelProblem,
-    Noise, Objective, Refinement, SolveError, Solver, State, Stream, Watch,
+    Noise, Objective, Refinement, Saved, SavedFeatures, SolveError, Solver, State, Stream, Watch,
 };
 use retrograde_expr::{Expr, substitute};
 use retrograde_numerics::{LeastSquares, multiply};
+use serde::{Deserialize, Serialize};
 
+use crate::fitted::PlainFit;
 use crate::paths::{Batch, Forward, Paths};
 use crate::{Basis, Design, Family, Fitted, MOST_PATHS, Regression, Scheme, Sums};
 
@@ -249,4 +252,27 @@ impl Field for Solution {
         }
         y_z
     }
+
+    fn save(&self) -> Option<Saved> {
+        let fits = self.fits.iter().map(PlainFit::of).collect();
+        Saved::new(FIELD_READER.form, &PlainSolution { features: self.features.save(), fits })
+    }
+}
+
+/// Reads back the fields of regress-now.
+pub const FIELD_READER: FieldReader = FieldReader { form: "regression-field", restore };
+
+#[derive(Serialize, Deserialize)]
+struct PlainSolution {
+    features: SavedFeatures,
+    fits: Vec<PlainFit>,
+}
+
+fn restore(saved: &Saved, problem: &Arc<BsdeProblem>) -> Result<Arc<dyn Field>, Unreadable> {
+    let PlainSolution { features, fits } = saved.read()?;
+    require(!fits.is_empty(), "the number of steps")?;
+    let (features, steps) = (features.restore(&twin(problem)?)?, fits.len());
+    let fits =
+        fits.into_iter().map(|fit| fit.restore(features.count(), 1 + problem.noises())).collect::<Result<_, _>>()?;
+    Ok(Arc::new(Solution { problem: problem.clone(), features, steps, fits }))
 }

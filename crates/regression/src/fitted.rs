@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use ndarray::Array2;
 use retrograde_core_types::SolveError;
+use retrograde_core_types::saved::{Unreadable, require};
 use retrograde_numerics::{Block, LeastSquares, NotFinite, multiply};
+use serde::{Deserialize, Serialize};
 
 use crate::Basis;
 
@@ -37,6 +39,29 @@ pub struct Fitted {
     basis: Arc<Basis>,
     /// For each cell, a row for each target.
     coefficients: Vec<Array2<f64>>,
+}
+
+/// [`Fitted`] as plain data.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct PlainFit {
+    basis: Arc<Basis>,
+    coefficients: Vec<Block>,
+}
+
+impl PlainFit {
+    pub fn of(Fitted { basis, coefficients }: &Fitted) -> Self {
+        Self { basis: basis.clone(), coefficients: coefficients.iter().map(|cell| cell.view().into()).collect() }
+    }
+
+    pub fn restore(self, features: usize, targets: usize) -> Result<Fitted, Unreadable> {
+        let Self { basis, coefficients } = self;
+        let is_whole = |cell: &Block| (cell.rows(), cell.lanes()) == (targets, basis.size());
+        require(
+            basis.fits(features) && coefficients.len() == basis.cells() && coefficients.iter().all(is_whole),
+            "a regression",
+        )?;
+        Ok(Fitted { basis, coefficients: coefficients.iter().map(|cell| cell.view().to_owned()).collect() })
+    }
 }
 
 /// The lanes in each cell that has any.

@@ -30,10 +30,12 @@ mod solver;
 mod stopping;
 
 pub use basis::{Basis, Design};
+pub use bsde::FIELD_READER;
+pub use control::CONTROL_READER;
 pub use fitted::{Fitted, Sums};
 use retrograde_numerics::Block;
 pub use settings::{Family, Iteration, MOST_PATHS, Regression, Scheme};
-pub use stopping::{Exercised, longstaff_schwartz};
+pub use stopping::{Exercised, STOPPING_READER, longstaff_schwartz};
 
 /// The lanes of all `parts`, which have the same rows, in order.
 fn side_by_side(parts: &[Block]) -> Block {

@@ -8,7 +8,8 @@ use retrograde_expr::{Expr, parse};
 use crate::Design;
 
 /// How conditional expectations are estimated (Huré 2019, section 4.3.2.1).
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Scheme {
     /// Later values are regressed on the present state: once for stopping, and once per inventory level for control.
     Now,

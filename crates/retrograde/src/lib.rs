@@ -17,13 +17,25 @@
 //!
 //! A problem comes from a [`ModelFile`], from a [`Model`] built in Rust, or from any type that implements [`Problem`].
 //! [`solve`] also takes a [`BsdeProblem`], and then gives a [`BsdeAnswer`]; or a [`Plant`], for a [`PlantAnswer`].
+//!
+//! [`Solved`] does the same for a model file of any kind, and can then be saved, asked for decisions and simulated.
 
+mod act;
+mod error;
 mod methods;
+mod output;
+mod sensitivity;
+mod simulate;
 mod solvable;
 mod solve;
+mod solved;
 mod stationary;
+mod world;
 
+pub use act::Actions;
+pub use error::Error;
 pub use methods::Assessment;
+pub use output::{check_destination, write_atomically};
 pub use retrograde_bsde as bsde;
 pub use retrograde_core_types::{
     self as core_types, Backend, Block, Bsde, BsdeProblem, Fault, Model, Observer, Plant, Policy, Problem, Progress,
@@ -34,7 +46,7 @@ pub use retrograde_evaluation::{
 };
 pub use retrograde_expr as expr;
 pub use retrograde_mkv_embedding as mkv_embedding;
-pub use retrograde_model_file::{self as model_file, ModelFile, Override};
+pub use retrograde_model_file::{self as model_file, Columns, ModelFile, Override};
 pub use retrograde_neural as neural;
 pub use retrograde_nn_solvers as nn_solvers;
 pub use retrograde_numerics as numerics;
@@ -42,5 +54,8 @@ pub use retrograde_quantization as quantization;
 pub use retrograde_regression as regression;
 pub use retrograde_tabular as tabular;
 pub use retrograde_td_learning as td_learning;
+pub use sensitivity::{Sensitivity, Technique};
+pub use simulate::{Paths, Scenario, Simulation, Statistics, Summary};
 pub use solvable::Solvable;
 pub use solve::{Settings, Solution, assess, solve};
+pub use solved::{Extras, FORMAT_VERSION, Figures, LearnedAgent, Readers, Solved};

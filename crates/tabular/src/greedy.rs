@@ -3,10 +3,14 @@
 use std::cell::RefCell;
 use std::sync::Arc;
 
+use retrograde_core_types::saved::{Restored, Unreadable, require};
 use retrograde_core_types::{
-    Block, Candidates, Choice, ControlSpec, Outcome, Policy, Search, SolveError, Stages, ValueFunction, score,
+    Block, Candidates, Choice, ControlSpec, Ends, Outcome, Policy, Problem, Saved, SavedStages, Search, SolveError,
+    Stages, ValueFunction, score,
 };
+use serde::{Deserialize, Serialize};
 
+use crate::grid::Surface;
 use crate::{Memory, Noise, Quadrature};
 
 /// The Bellman step at any states: the search over controls that the finite-horizon solvers use, and a quadrature.
@@ -14,6 +18,7 @@ use crate::{Memory, Noise, Quadrature};
 pub struct Lookahead {
     stages: Arc<Stages>,
     search: Search,
+    nodes: usize,
     ahead: Noise,
     side: Option<Noise>,
 }
@@ -23,7 +28,7 @@ impl Lookahead {
     pub fn new(stages: Arc<Stages>, search: Search, quadrature: Quadrature, nodes: usize) -> Result<Self, SolveError> {
         let noise = |chance| Noise::new(chance, quadrature, nodes);
         let (ahead, side) = (noise(stages.ahead())?, stages.side().map(noise).transpose()?);
-        Ok(Self { stages, search, ahead, side })
+        Ok(Self { stages, search, nodes, ahead, side })
     }
 
     /// The problem's step.
@@ -70,7 +75,40 @@ pub struct Greedy {
     pub later: Arc<dyn ValueFunction>,
 }
 
+#[derive(Serialize, Deserialize)]
+struct Plain {
+    stages: SavedStages,
+    search: Search,
+    nodes: usize,
+    later: Saved,
+}
+
+/// Reads back a value function of a form that this crate does not know.
+type Other = fn(&Saved, &dyn Problem) -> Result<Arc<dyn ValueFunction>, Unreadable>;
+
 impl Greedy {
+    /// The form in which it is saved.
+    pub const FORM: &str = "greedy-policy";
+
+    /// Reads one back, given the `quadrature` that it was made with.
+    pub fn restore(
+        saved: &Saved,
+        problem: &Arc<dyn Problem>,
+        quadrature: Quadrature,
+        other: Other,
+    ) -> Result<Restored, Unreadable> {
+        let Plain { stages, search, nodes, later } = saved.read()?;
+        require(problem.spec().steps().is_none() && (1..=4096).contains(&nodes), "the look ahead")?;
+        search.check(problem.spec())?;
+        let later: Arc<dyn ValueFunction> = match later.form.as_str() {
+            Nothing::FORM => Arc::new(Nothing),
+            Surface::FORM => Arc::new(Surface::restore(&later, problem.spec().states.len())?),
+            _ => other(&later, problem.as_ref())?,
+        };
+        let lookahead = Lookahead::new(stages.restore(problem)?, search, quadrature, nodes)?;
+        Ok(Restored { value_function: Some(later.clone()), policy: Arc::new(Self { lookahead, later }) })
+    }
+
     /// The policy that minds only the present step.
     pub fn shortsighted(lookahead: Lookahead) -> Self {
         Self { lookahead, later: Arc::new(Nothing) }
@@ -81,12 +119,32 @@ impl Policy for Greedy {
     fn decide(&self, _: usize, states: &Block) -> Block {
         self.lookahead.choose(states, self.later.as_ref()).controls
     }
+
+    fn save(&self) -> Option<Saved> {
+        let Lookahead { stages, search, nodes, .. } = &self.lookahead;
+        Saved::new(
+            Self::FORM,
+            &Plain { stages: stages.save(), search: search.clone(), nodes: *nodes, later: self.later.save()? },
+        )
+    }
+
+    fn region(&self, step: usize) -> Option<Ends> {
+        self.later.region(step)
+    }
 }
 
 struct Nothing;
 
+impl Nothing {
+    const FORM: &str = "zero";
+}
+
 impl ValueFunction for Nothing {
     fn value(&self, _: usize, states: &Block) -> Block {
         Block::filled(1, states.lanes(), 0.0)
+    }
+
+    fn save(&self) -> Option<Saved> {
+        Saved::new(Self::FORM, &())
     }
 }

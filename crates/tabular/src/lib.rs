@@ -49,4 +49,4 @@ pub use noise::{Noise, Quadrature, Spread};
 use points::Points;
 pub use solver::Tabular;
 pub use sparse::Sparse;
-pub use table::{Table, TablePolicy};
+pub use table::{TABLE_READER, Table, TablePolicy};

@@ -1,6 +1,8 @@
 //! A numbering of points.
 
+use retrograde_core_types::saved::{Unreadable, require};
 use retrograde_core_types::{Block, Problem, StateKind};
+use serde::{Deserialize, Serialize};
 
 /// What [`Points::find_all`] gives for a point that has no number.
 pub(crate) const MISSING: u32 = u32::MAX;
@@ -15,7 +17,30 @@ pub(crate) struct Points {
     slots: Vec<u32>,
 }
 
+/// [`Points`] as plain data.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct PlainPoints {
+    blurs: Vec<f64>,
+    points: Block,
+}
+
+impl PlainPoints {
+    pub fn restore(self, dimensions: usize) -> Result<Points, Unreadable> {
+        let Self { blurs, points } = self;
+        let is_finite = blurs.iter().chain(points.as_slice()).all(|entry| entry.is_finite());
+        let fits = blurs.len() == dimensions && points.rows() == dimensions && (dimensions > 0 || points.lanes() <= 1);
+        require(fits && is_finite, "a list of states")?;
+        let mut restored = Points::blurred(blurs);
+        let is_new = |lane: usize| restored.insert(&points.lane(lane)) == lane;
+        require((0..points.lanes()).all(is_new), "a list of states").map(|()| restored)
+    }
+}
+
 impl Points {
+    pub fn save(&self) -> PlainPoints {
+        PlainPoints { blurs: self.blurs.clone(), points: self.block(0..self.count) }
+    }
+
     /// Points that are the same only if they are equal.
     pub fn exact(dimensions: usize) -> Self {
         Self::blurred(vec![0.0; dimensions])

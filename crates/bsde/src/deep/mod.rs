@@ -22,8 +22,9 @@ use retrograde_neural::Backend;
 
 use crate::options::{MOST_STEPS, count};
 use equation::Equation;
+pub use field::NETWORK_READER;
 use levels::Levels;
-pub use stopping::Rdbdp;
+pub use stopping::{Rdbdp, STOPPING_READER};
 
 /// Deep BSDE holds whole paths in one graph.
 const MOST_UNROLLED_STEPS: usize = 500;

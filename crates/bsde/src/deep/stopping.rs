@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use retrograde_core_types::saved::{Reader, Restored, Unreadable, require};
 use retrograde_core_types::{
-    Backend, Block, BsdeGraph, Distribution, Features, Field, Fit, Model, Policy, Problem, Refinement, SolveError,
-    Solver, Source, ValueFunction, Watch,
+    Backend, Block, BsdeGraph, Distribution, Features, Field, Fit, Model, Policy, Problem, Refinement, Saved,
+    SolveError, Solver, Source, ValueFunction, Watch,
 };
 use retrograde_expr::{Expr, Shape, Tape, substitute};
 
@@ -56,12 +57,26 @@ impl Solver for Rdbdp {
     fn start(&self, problem: Arc<dyn Problem>, seed: u64, watch: &Watch) -> Result<Box<dyn Refinement>, SolveError> {
         self.assess(&problem)?;
         let equation = as_reflected(problem.as_ref())?;
-        let graph = &equation.graph;
-        let payoffs = [graph.obstacle.clone().unwrap_or(f64::NEG_INFINITY.into()), graph.terminal.clone()];
-        let payoffs = equation.tape(&payoffs)?;
+        let payoffs = payoffs(&equation)?;
         let levels = Levels::new(&Deep { method: Method::Rdbdp, ..self.0.clone() }, equation, seed, watch)?;
-        Ok(Box::new(Rules { levels, payoffs: Arc::new(payoffs), sign: problem.spec().objective.sign() }))
+        Ok(Box::new(Rules { levels, payoffs, sign: problem.spec().objective.sign() }))
     }
+}
+
+fn payoffs(equation: &Equation) -> Result<Arc<Tape<f64>>, SolveError> {
+    let BsdeGraph { obstacle, terminal, .. } = &equation.graph;
+    equation.tape(&[obstacle.clone().unwrap_or(f64::NEG_INFINITY.into()), terminal.clone()]).map(Arc::new)
+}
+
+/// Reads back the policies of RDBDP for stopping.
+pub const STOPPING_READER: Reader = Reader { form: "network-stopping", restore };
+
+fn restore(saved: &Saved, problem: &Arc<dyn Problem>) -> Result<Restored, Unreadable> {
+    require(problem.spec().stopping && !problem.spec().states.is_empty(), "the stopping rule")?;
+    let equation = as_reflected(problem.as_ref())?;
+    let field = Arc::new(NetworkField::compile(&equation, saved.read()?)?);
+    require(field.steps() == equation.steps, "the number of steps")?;
+    Ok(Restored::both(StoppingRule { field, payoffs: payoffs(&equation)?, sign: problem.spec().objective.sign() }))
 }
 
 /// The problem as one of rewards, with the step for the time.
@@ -151,6 +166,10 @@ impl StoppingRule {
 impl Policy for StoppingRule {
     fn decide(&self, step: usize, states: &Block) -> Block {
         self.weigh(step, states, |stop, going_on| f64::from(stop > going_on))
+    }
+
+    fn save(&self) -> Option<Saved> {
+        Saved::new(STOPPING_READER.form, &self.field.plain)
     }
 }
 

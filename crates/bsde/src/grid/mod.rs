@@ -8,6 +8,7 @@ use std::sync::Arc;
 use retrograde_core_types::{BsdeFit, BsdeProblem, Field, Refinement, SolveError, Solver, Watch};
 
 use crate::options::{MOST_STEPS, count};
+pub use sweep::GRID_READER;
 use sweep::{Sweep, Tables};
 
 const MOST_STATES: usize = 2;

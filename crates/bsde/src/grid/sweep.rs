@@ -1,15 +1,21 @@
 //! One pass backward through the grids.
 
+use std::sync::Arc;
+
 use rayon::prelude::*;
-use retrograde_core_types::{Block, BsdeProblem, Distribution, Field, SolveError, Watch, readable};
+use retrograde_core_types::saved::{FieldReader, Unreadable, require};
+use retrograde_core_types::{
+    Block, BsdeProblem, Distribution, Ends, Field, Saved, SolveError, Watch, ends_of_grid, readable,
+};
 use retrograde_numerics::Grid;
+use serde::{Deserialize, Serialize};
 
 /// The most steps whose tables are kept for later queries.
 const MOST_KEPT: usize = 64;
 const LANES: usize = 512;
 
 /// `Y` before the obstacle and `Z`, on the nodes of one step.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Table {
     grid: Grid,
     /// A list of the values at all nodes for each of `Y` and the components of `Z`.
@@ -35,6 +41,27 @@ impl Field for Tables {
     fn at(&self, step: usize, states: &Block) -> Block {
         self.0[step].read(self.0[step].rows.len(), states)
     }
+
+    fn save(&self) -> Option<Saved> {
+        Saved::new(GRID_READER.form, &self.0)
+    }
+
+    fn region(&self, step: usize) -> Option<Ends> {
+        Some(ends_of_grid(&self.0[step].grid))
+    }
+}
+
+/// Reads back the fields of the backward scheme on grids.
+pub const GRID_READER: FieldReader = FieldReader { form: "grid-field", restore };
+
+fn restore(saved: &Saved, problem: &Arc<BsdeProblem>) -> Result<Arc<dyn Field>, Unreadable> {
+    let tables: Vec<Table> = saved.read()?;
+    let fits = |Table { grid, rows }: &Table| {
+        (grid.axes().len(), rows.len()) == (problem.states(), 1 + problem.noises())
+            && rows.iter().all(|row| row.len() == grid.size())
+    };
+    require(!tables.is_empty() && tables.iter().all(fits), "a table")?;
+    Ok(Arc::new(Tables(tables)))
 }
 
 /// One node of the rule for a step of length one.

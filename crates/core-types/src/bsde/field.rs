@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Block, BsdeProblem, Solver};
+use crate::{Block, BsdeProblem, Ends, Saved, Solver};
 
 /// A method for BSDEs.
 pub type BsdeSolver = dyn Solver<BsdeProblem, BsdeFit>;
@@ -15,6 +15,16 @@ pub trait Field: Send + Sync {
     /// `Y` in row 0 and `Z` below it, for a step below [`Field::steps`]. Where there is an obstacle this `Y` is the
     /// value of going on, which may be below it.
     fn at(&self, step: usize, states: &Block) -> Block;
+
+    /// Its plain data; `None` if it cannot be [saved](crate::saved).
+    fn save(&self) -> Option<Saved> {
+        None
+    }
+
+    /// The box in which it was fitted for `step`. Without one, that is taken to be where paths go.
+    fn region(&self, _step: usize) -> Option<Ends> {
+        None
+    }
 }
 
 /// A solver's answer to a BSDE at one level of effort.

@@ -7,12 +7,14 @@ mod ranks;
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use retrograde_expr::{Expr, components};
+use retrograde_expr::{Expr, Exprs, Shape, components};
+use serde::{Deserialize, Serialize};
 
 use self::parts::Parts;
 use self::probe::Probe;
 use self::ranks::{descending, thinned};
 use crate::graph::Program;
+use crate::saved::Unreadable;
 use crate::{Block, Fault, Graph, Problem};
 
 /// What a basis or a network should see of the state, the most telling first.
@@ -51,7 +53,40 @@ enum Form {
     },
 }
 
+/// [`Features`] as plain data. They are kept as they were found, so a later version may find others.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum SavedFeatures {
+    /// These rows of the state.
+    Rows(Vec<usize>),
+    /// Expressions of the step and the states.
+    Written(Exprs),
+}
+
+impl SavedFeatures {
+    /// The same features of `problem`.
+    pub fn restore(self, problem: &dyn Problem) -> Result<Features, Unreadable> {
+        match (self, problem.graph()) {
+            (Self::Written(Exprs(all)), Some(graph)) if all.iter().all(|each| each.shape() == Shape::Scalar) => {
+                Ok(Features::given(graph, all)?)
+            }
+            (Self::Rows(rows), _) if rows.iter().all(|&row| row < problem.spec().states.len()) => {
+                Ok(Features(Form::Rows(rows)))
+            }
+            _ => Err(Unreadable::misfit("a feature")),
+        }
+    }
+}
+
 impl Features {
+    /// Their plain data.
+    pub fn save(&self) -> SavedFeatures {
+        match &self.0 {
+            Form::Rows(rows) => SavedFeatures::Rows(rows.clone()),
+            Form::Written { expressions, .. } => SavedFeatures::Written(Exprs(expressions.clone())),
+        }
+    }
+
     /// Features of the whole state. Without a graph they are the states themselves.
     pub fn new(problem: &dyn Problem) -> Result<Self, Fault> {
         Self::among(problem, &(0..problem.spec().states.len()).collect::<Vec<_>>())

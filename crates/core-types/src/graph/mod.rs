@@ -18,7 +18,7 @@ use retrograde_expr::{Expr, Tape};
 pub use draws::Draws;
 pub(crate) use noise::Guard;
 pub(crate) use plant::lower_plant;
-pub use problem::ModelProblem;
+pub use problem::{ModelProblem, Readout};
 pub(crate) use structure::Inputs;
 pub use structure::{Structure, dependents, is_affine};
 

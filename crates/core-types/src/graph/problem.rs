@@ -15,6 +15,8 @@ pub struct ModelProblem {
     plain: Model,
     /// The model's own controls, from the states and controls of the graph.
     declared: Program,
+    /// The same, in the variables of the plain model.
+    controls: Vec<Expr>,
     graph: Graph,
     spec: Spec,
     noises: Vec<Expr>,
@@ -27,11 +29,22 @@ pub struct ModelProblem {
     training: Program,
 }
 
+/// Expressions of a model, compiled to be read at the steps of its problem.
+#[derive(Debug)]
+pub struct Readout(Program);
+
+impl Readout {
+    /// A row for each component of each expression, from the problem's own states, controls and draws.
+    pub fn at(&self, step: usize, states: &Block, controls: &Block, draws: &Block) -> Block {
+        self.0.run(&[step as f64], states.lanes(), &[states.as_slice(), controls.as_slice(), draws.as_slice()])
+    }
+}
+
 impl ModelProblem {
     pub(crate) fn new(model: &Model) -> Result<Self, Fault> {
-        let Unfolded { model: plain, clock, controls: declared } = unfold(model)?;
+        let Unfolded { model: plain, clock, controls: originals } = unfold(model)?;
         let Lowered { graph, spec, noises, training } = lower(&plain)?;
-        let declared = if spec.stopping { graph.controls.clone() } else { scalars(&declared, &plain, &graph) };
+        let declared = if spec.stopping { graph.controls.clone() } else { scalars(&originals, &plain, &graph) };
         let (states, controls) = (graph.states.as_slice(), graph.controls.as_slice());
         let step = [graph.alive.select(&graph.running, &graph.exit), graph.alive.select(&graph.discount, 0.0)];
         let mut problem = Self {
@@ -45,6 +58,7 @@ impl ModelProblem {
             training: Program::new(&[], &training)?,
             model: model.clone(),
             plain,
+            controls: originals,
             graph,
             spec: Spec { clock, ..spec },
             noises,
@@ -71,7 +85,22 @@ impl ModelProblem {
         let held = Block::filled(self.spec.states.len().checked_sub(states.rows())?, states.lanes(), 0.0);
         let states = Block::stacked(&[states, &held]);
         let controls = policy.decide(step, &states);
-        Some(self.declared.run(&[step as f64], states.lanes(), &[states.as_slice(), controls.as_slice()]))
+        Some(self.declared_controls(step, &states, &controls))
+    }
+
+    /// The model's own controls, from the problem's states and controls at its `step`.
+    pub fn declared_controls(&self, step: usize, states: &Block, controls: &Block) -> Block {
+        self.declared.run(&[step as f64], states.lanes(), &[states.as_slice(), controls.as_slice()])
+    }
+
+    /// Compiles expressions of the model as written: of its parameters, time, states, controls and noises.
+    pub fn readout(&self, exprs: &[Expr]) -> Result<Readout, Fault> {
+        let Self { model, plain, graph, .. } = self;
+        let dated: Vec<_> = exprs.iter().map(|expr| self.spec.clock.dated(expr)).collect();
+        let controls = model.controls.iter().map(|control| control.variable.clone()).zip(self.controls.clone());
+        let noises = plain.noises.iter().map(|noise| noise.variable.clone()).zip(self.noises.clone());
+        let rows = scalars(&substitute(&dated, &controls.chain(noises).collect::<Vec<_>>()), plain, graph);
+        Program::new(&[&graph.states, &graph.controls, &graph.sources], &rows).map(Readout)
     }
 
     /// The model that it was compiled from.

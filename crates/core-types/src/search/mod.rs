@@ -4,17 +4,21 @@
 //! Where nesting them all would cost too much, pairs are searched in turn until nothing improves.
 
 mod line;
+mod nearest;
 pub mod score;
 mod tighten;
 
-use crate::{Block, Candidates, ControlSpec, Stages};
+use serde::{Deserialize, Serialize};
+
+use crate::saved::{Unreadable, require};
+use crate::{Block, Candidates, ControlSpec, Spec, Stages};
 
 /// Nesting goes on while a state needs about this many candidates or fewer.
 const MOST_NESTED: f64 = 5000.0;
 const MOST_SWEEPS: usize = 12;
 
 /// How hard to search.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Search {
     /// The usual size of each control, which matters where its range is open or very wide.
     pub scales: Vec<f64>,
@@ -66,6 +70,12 @@ impl Front {
 }
 
 impl Search {
+    /// Checks a search that has been read back.
+    pub fn check(&self, spec: &Spec) -> Result<(), Unreadable> {
+        let has_scales = self.scales.len() == spec.controls.len() && self.scales.iter().all(|scale| *scale >= 0.0);
+        require(has_scales && (3..=100).contains(&self.scan) && self.precision >= 0.0, "the search over controls")
+    }
+
     /// Maximises `worth`, which writes the total reward of each candidate, over the admissible controls at `states`.
     pub fn best(&self, stages: &Stages, step: usize, states: &Block, worth: Worth) -> Choice {
         self.best_within(1.0, stages, step, states, worth)

@@ -8,19 +8,23 @@
 
 mod chance;
 mod plan;
+mod saved;
 mod split;
 
 use std::sync::Arc;
 
 use retrograde_expr::Expr;
+use serde::{Deserialize, Serialize};
 
 pub use self::chance::{Chance, Outcome};
+pub use self::saved::SavedStages;
 use self::split::{frontier, rewritten, variables};
 use crate::graph::{Program, is_affine};
 use crate::{Block, Fault, Graph, LimitSpec, Problem};
 
 /// One coordinate of the post-decision point.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Coordinate {
     /// The present value of this state, which no control moves.
     Carried(usize),
@@ -41,6 +45,8 @@ pub struct Stages {
     side_rows: usize,
     /// The problem's limits, then those that keep states inside their fences.
     limits: Vec<LimitSpec>,
+    /// The states that have fences, each with its usual size.
+    fenced: Vec<(usize, f64)>,
     /// By step, the step's number and then the ends of each state's fence one step on; empty without fences.
     fences: Vec<Vec<f64>>,
 }
@@ -80,6 +86,7 @@ impl Stages {
             side: None,
             side_rows: 0,
             limits: spec.limits.clone(),
+            fenced: Vec::new(),
             fences: Vec::new(),
             problem,
         }
@@ -123,7 +130,8 @@ impl Stages {
             |step: usize| [vec![step as f64], [f64::NEG_INFINITY, f64::INFINITY].repeat(graph.states.len())].concat();
         let fences = (0..if fenced.is_empty() { 0 } else { spec.steps().unwrap_or(0) }).map(open).collect();
         let (programs, side_rows) = (Some(programs), side_parts.len());
-        Ok(Self { programs, post, carried, ahead: plan.ahead, side, side_rows, limits, fences, problem })
+        let fenced = fenced.to_vec();
+        Ok(Self { programs, post, carried, ahead: plan.ahead, side, side_rows, limits, fenced, fences, problem })
     }
 
     /// The problem.

@@ -54,7 +54,7 @@ impl Clock {
     }
 
     /// `expr` with the model's step worked out from the problem's.
-    pub(super) fn dated(self, expr: &Expr) -> Expr {
+    pub(crate) fn dated(self, expr: &Expr) -> Expr {
         let elapsed = if self.lead == 0 { self.elapsed() } else { self.elapsed().max(0.0) };
         replaced(expr, &[(Model::step(), self.date_after(elapsed))])
     }

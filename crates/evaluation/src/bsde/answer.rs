@@ -64,6 +64,11 @@ impl Surface {
         Self { problem, field, widths }
     }
 
+    /// The solver's field.
+    pub fn field(&self) -> &Arc<dyn Field> {
+        &self.field
+    }
+
     /// The field's step at or before `time`, and the share of that step which has passed.
     fn locate(&self, time: f64) -> (usize, f64) {
         let steps = self.field.steps();

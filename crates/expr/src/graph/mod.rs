@@ -2,6 +2,7 @@
 
 mod build;
 mod display;
+mod list;
 mod node;
 mod op;
 mod operators;
@@ -9,6 +10,7 @@ mod shape;
 mod simplify;
 mod tables;
 
+pub use list::Exprs;
 pub use node::Expr;
 pub use op::{Binary, Op, Reduction, Unary};
 pub use shape::{Shape, ShapeError};

@@ -2,16 +2,20 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Shape, ShapeError};
 
 /// What a node of the graph does with its operands.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Op {
     /// Known entries, row-major.
     Constant(Arc<[f64]>),
     /// A named input.
     Variable(Arc<str>),
     /// The result of a shape error. Whatever is built from it is the same node.
+    #[serde(skip)]
     Invalid(ShapeError),
     /// An elementwise function of one operand.
     Unary(Unary),
@@ -45,7 +49,8 @@ pub enum Op {
 }
 
 /// Elementwise functions of one operand.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 #[allow(missing_docs)]
 pub enum Unary {
     Neg,
@@ -63,7 +68,8 @@ pub enum Unary {
 }
 
 /// Elementwise functions of two operands. NaN propagates unless said otherwise.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 #[allow(missing_docs)]
 pub enum Binary {
     Add,
@@ -88,7 +94,8 @@ pub enum Binary {
 }
 
 /// Ways to fold all entries into one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 #[allow(missing_docs)]
 pub enum Reduction {
     Sum,

@@ -50,7 +50,7 @@ fn plain(heading: &str) -> String {
 
 impl Row {
     /// The cells that are this heading exactly or, if there are none, nearly.
-    fn positions_of(&self, heading: &str) -> Vec<usize> {
+    pub fn positions_of(&self, heading: &str) -> Vec<usize> {
         let matching = |is_match: &dyn Fn(&str) -> bool| -> Vec<usize> {
             self.cells.iter().enumerate().filter(|(_, cell)| is_match(cell)).map(|(position, _)| position).collect()
         };
@@ -92,13 +92,16 @@ fn likely_header(text: &str, separator: u8, request: &Request) -> Option<(usize,
 }
 
 impl Layout {
-    pub fn find(text: &str, request: &Request) -> Result<Self, Error> {
+    /// The separator and the header that have most of the columns.
+    pub fn likely(text: &str, request: &Request) -> Result<(u8, Row), Error> {
         let candidates = SEPARATORS.iter().filter_map(|&each| Some((each, likely_header(text, each, request)?)));
-        let Some((separator, (_, header))) =
-            candidates.max_by_key(|(_, (found, header))| (*found, header.filled(), header.cells.len()))
-        else {
-            return Err(request.file_item.error(format!("{} is empty", request.file)));
-        };
+        let best = candidates.max_by_key(|(_, (found, header))| (*found, header.filled(), header.cells.len()));
+        let empty = || request.file_item.error(format!("{} is empty", request.file));
+        best.map(|(separator, (_, header))| (separator, header)).ok_or_else(empty)
+    }
+
+    pub fn find(text: &str, request: &Request) -> Result<Self, Error> {
+        let (separator, header) = Self::likely(text, request)?;
         let position = |&(heading, item): &(&str, &Item)| match header.positions_of(heading)[..] {
             [position] => Ok(position),
             [] => {

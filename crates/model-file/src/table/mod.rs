@@ -1,16 +1,21 @@
 //! Parameters from CSV files, as spreadsheets and people save them.
 
+mod columns;
 mod layout;
 mod number;
 
 use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::PoisonError;
 
 use retrograde_core_types::Parameter;
 use retrograde_expr::{Expr, Shape};
+use serde::{Deserialize, Serialize};
 
 use crate::document::Item;
 use crate::source::read_text;
 use crate::{Error, MAX_CSV_BYTES, MAX_CSV_CELLS, schema};
+pub use columns::Columns;
 use layout::{Layout, Row};
 use number::{Mark, is_missing};
 
@@ -20,6 +25,14 @@ struct Request<'a> {
     file_item: &'a Item,
     columns: Vec<(&'a str, &'a Item)>,
     decimal: Option<Mark>,
+    most_cells: usize,
+}
+
+/// The numbers of some columns, row by row, and where the empty cells are.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Numbers {
+    value: Vec<f64>,
+    gaps: BTreeMap<usize, String>,
 }
 
 impl Request<'_> {
@@ -47,20 +60,39 @@ pub(crate) fn read(name: &str, table: &Item) -> Result<Parameter, Error> {
         file_item,
         columns: columns.iter().map(|column| Ok((column.text()?, column))).collect::<Result<_, Error>>()?,
         decimal: table.get("decimal").map(Mark::from_item).transpose()?,
+        most_cells: MAX_CSV_CELLS,
     };
-    let path = table.span.source.directory.join(request.file);
-    let text = read_text(&path, MAX_CSV_BYTES).map_err(|error| error.at(&file_item.span))?;
-    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
-    let (value, gaps) = entries(&text, &request)?;
+    let Numbers { value, gaps } = remembered(table, &request)?;
     let (rows, width) = (value.len() / columns.len(), columns.len());
     let shape = if table.get("column").is_some() { Shape::Vector(rows) } else { Shape::Matrix(rows, width) };
     Ok(Parameter { variable: Expr::variable(name, shape), value, gaps })
 }
 
-/// The numbers of the wanted columns, row by row, and where the empty cells are.
-fn entries(text: &str, request: &Request) -> Result<(Vec<f64>, BTreeMap<usize, String>), Error> {
-    let layout = Layout::find(text, request)?;
-    let cells = wanted_cells(text, &layout, request)?;
+/// Reads the file unless the text that `table` is written in has its numbers already.
+fn remembered(table: &Item, request: &Request) -> Result<Numbers, Error> {
+    let (source, mark) = (&table.span.source, table.get("decimal").map_or(Ok(""), Item::text)?);
+    let parts = [request.file, mark].into_iter().chain(request.columns.iter().map(|column| column.0));
+    let key = parts.collect::<Vec<_>>().join("\n");
+    let mut tables = source.tables.lock().unwrap_or_else(PoisonError::into_inner);
+    let is_whole =
+        |known: &&Numbers| !known.value.is_empty() && known.value.len().is_multiple_of(request.columns.len());
+    if let Some(known) = tables.get(&key).filter(is_whole) {
+        return Ok(known.clone());
+    }
+    let lost = || request.file_item.error(format!("the saved model does not hold the numbers of {}", request.file));
+    let path = source.directory.as_ref().ok_or_else(lost)?.join(request.file);
+    let text = lines_of(&path).map_err(|error| error.at(&request.file_item.span))?;
+    let layout = Layout::find(&text, request)?;
+    let numbers = entries(&text, &layout, &wanted_cells(&text, &layout, request)?, request)?;
+    Ok(tables.entry(key).insert_entry(numbers).get().clone())
+}
+
+/// The text of a file, with each line ending in `\n`.
+fn lines_of(path: &Path) -> Result<String, Error> {
+    Ok(read_text(path, MAX_CSV_BYTES)?.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+fn entries(text: &str, layout: &Layout, cells: &[(usize, String)], request: &Request) -> Result<Numbers, Error> {
     // The other columns are asked only if the wanted ones leave the decimal mark open.
     let mark = request.decimal.or_else(|| cells.iter().find_map(|(_, cell)| Mark::shown_by(cell))).or_else(|| {
         let is_in_doubt = cells.iter().any(|(_, cell)| cell.contains([',', '.']));
@@ -78,7 +110,7 @@ fn entries(text: &str, request: &Request) -> Result<(Vec<f64>, BTreeMap<usize, S
             request.error(*line, format!("`{shown}` in the column `{column}` {problem}")).help(help)
         })?);
     }
-    Ok((value, gaps))
+    Ok(Numbers { value, gaps })
 }
 
 /// The cells of the wanted columns, each with its row in the file.
@@ -93,8 +125,8 @@ fn wanted_cells(text: &str, layout: &Layout, request: &Request) -> Result<Vec<(u
         for line in first_line..=row.line {
             let cell = |&position: &usize| row.cells.get(position).filter(|_| line == row.line).unwrap_or_default();
             cells.extend(layout.positions.iter().map(|position| (line, cell(position).to_string())));
-            if cells.len() > MAX_CSV_CELLS {
-                return Err(request.error(line, format!("a parameter may take at most {MAX_CSV_CELLS} cells")));
+            if cells.len() > request.most_cells {
+                return Err(request.error(line, format!("a table may have at most {} cells", request.most_cells)));
             }
         }
         if !layout.is_note(&row) {

@@ -3,6 +3,7 @@
 use retrograde_core_types::Stream;
 use retrograde_expr::Expr;
 use retrograde_neural::{Architecture, Network, Scaling, Slot};
+use serde::{Deserialize, Serialize};
 
 use super::Table;
 use crate::model::vector;
@@ -20,7 +21,7 @@ pub(crate) struct Head {
 }
 
 /// The numbers of a [`Head`] at one step.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Learned {
     pub network: Network,
     /// The centre of each factor, then the entries of each table.

@@ -20,7 +20,7 @@ pub(super) struct Integrator {
     varying: Vec<usize>,
     /// The joint outcomes of the fixed sources, with their weights.
     outcomes: Vec<(Vec<f64>, f64)>,
-    nodes: usize,
+    pub nodes: usize,
 }
 
 /// Writes the reward that lies ahead of each outcome.

@@ -16,6 +16,7 @@ mod layout;
 mod operator;
 mod policy;
 mod refinement;
+mod saved;
 mod settings;
 mod store;
 mod trend;
@@ -25,6 +26,7 @@ use std::sync::Arc;
 use retrograde_core_types::{Problem, Refinement, SolveError, Solver, Stages, Watch};
 use retrograde_numerics::MOST_AXES;
 
+pub use self::saved::READER;
 pub use self::settings::{GridKind, Projection, Qknn};
 
 /// The most states with a continuum of values that a product grid takes.

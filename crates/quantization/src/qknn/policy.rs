@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use retrograde_core_types::{
-    Block, Candidates, Choice, Outcome, Policy, Problem, Search, Stages, ValueFunction, score,
+    Block, Candidates, Choice, Ends, Outcome, Policy, Problem, Saved, Search, Stages, ValueFunction, score,
 };
 use retrograde_numerics::{Axis, Grid};
+use serde::{Deserialize, Serialize};
 
 use super::effort::Effort;
 use super::integrator::Integrator;
@@ -54,7 +55,8 @@ pub(super) struct Layer {
 }
 
 /// How closely a range of controls is sampled before its peaks are climbed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub(super) enum Scan {
     /// At its ends and in the middle, which is enough if it has one peak.
     Quick,
@@ -64,9 +66,11 @@ pub(super) enum Scan {
 pub(super) struct GridPolicy {
     stages: Arc<Stages>,
     quick: Search,
-    full: Search,
-    direct: Integrator,
-    side: Option<Integrator>,
+    pub full: Search,
+    pub direct: Integrator,
+    pub side: Option<Integrator>,
+    /// The level of effort, which sizes the integrators' rule for many sources.
+    pub level: i32,
     steps: usize,
     /// From the last step back.
     pub layers: Vec<Layer>,
@@ -77,15 +81,20 @@ impl GridPolicy {
         let spec = stages.problem().spec();
         // With few candidates, an expectation for each costs no more than a stored one.
         let stored = spec.stopping || spec.controls.is_empty();
-        Self {
-            quick: Search { scan: 3, ..effort.search(spec, scales) },
-            full: effort.search(spec, scales),
-            direct: Integrator::new(stages.ahead(), effort, stored),
-            side: stages.side().map(|side| Integrator::new(side, effort, stored)),
-            steps: spec.steps().unwrap_or(0),
-            layers: Vec::new(),
-            stages,
-        }
+        let (search, direct) = (effort.search(spec, scales), Integrator::new(stages.ahead(), effort, stored));
+        let side = stages.side().map(|side| Integrator::new(side, effort, stored));
+        Self::from_parts(stages, search, direct, side, effort.level)
+    }
+
+    pub fn from_parts(
+        stages: Arc<Stages>,
+        full: Search,
+        direct: Integrator,
+        side: Option<Integrator>,
+        level: i32,
+    ) -> Self {
+        let (quick, steps) = (Search { scan: 3, ..full.clone() }, stages.problem().spec().steps().unwrap_or(0));
+        Self { stages, quick, full, direct, side, level, steps, layers: Vec::new() }
     }
 
     pub fn stages(&self) -> &Arc<Stages> {
@@ -181,6 +190,14 @@ impl Policy for GridPolicy {
             _ => None,
         };
         known.unwrap_or_else(|| self.choose_again(step, states).controls)
+    }
+
+    fn save(&self) -> Option<Saved> {
+        super::saved::save(self)
+    }
+
+    fn region(&self, step: usize) -> Option<Ends> {
+        Some(self.layer(step).value.ends())
     }
 }
 

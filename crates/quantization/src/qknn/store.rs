@@ -1,6 +1,6 @@
 //! Rewards stored at grid points, and their projection onto other points.
 
-use retrograde_core_types::{Block, score};
+use retrograde_core_types::{Block, Ends, ends_of, ends_of_grid, score};
 use retrograde_expr::simd::exp_in_place;
 use retrograde_numerics::{Beyond, Grid};
 
@@ -14,6 +14,14 @@ pub(super) enum Store {
 }
 
 impl Store {
+    /// The box around its points.
+    pub fn ends(&self) -> Ends {
+        match self {
+            Self::Table(table) => ends_of_grid(&table.grid),
+            Self::Cloud(cloud) => ends_of(&cloud.points),
+        }
+    }
+
     /// `points` has a row for each coordinate, end to end.
     pub fn read(&self, points: &[f64], out: &mut [f64]) {
         match self {
@@ -26,10 +34,10 @@ impl Store {
 /// Rewards on a product grid.
 pub(super) struct Table {
     pub grid: Grid,
-    values: Vec<f64>,
+    pub values: Vec<f64>,
     /// Whether `values` holds `-ln(-reward)`, which is far smoother for utilities such as `-exp(-wealth)`.
-    logarithmic: bool,
-    trend: Option<Trend>,
+    pub logarithmic: bool,
+    pub trend: Option<Trend>,
 }
 
 impl Table {
@@ -152,11 +160,12 @@ fn miss(grid: &Grid, axis: usize, node: usize, value: impl Fn(usize) -> f64) -> 
 
 /// Rewards at scattered points.
 pub(super) struct Cloud {
+    pub points: Block,
     index: NeighbourIndex,
     /// The factor on each coordinate that gives it unit spread.
     factors: Vec<f64>,
-    values: Vec<f64>,
-    neighbours: usize,
+    pub values: Vec<f64>,
+    pub neighbours: usize,
 }
 
 impl Cloud {
@@ -164,7 +173,7 @@ impl Cloud {
         let spreads = points.view().std_axis(ndarray::Axis(1), 0.0);
         let factors = spreads.mapv(|spread| if spread.is_normal() { 1.0 / spread } else { 1.0 });
         let index = NeighbourIndex::new((&points.view().t() * &factors).view());
-        Self { index, factors: factors.to_vec(), values, neighbours }
+        Self { points: points.clone(), index, factors: factors.to_vec(), values, neighbours }
     }
 
     /// Shepard's weights: the inverse of the squared distance, scaled to sum to one.

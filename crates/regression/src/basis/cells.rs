@@ -1,14 +1,15 @@
 //! Cells of equal mass: slices along one feature, each cut again along the next.
 
 use retrograde_numerics::Block;
+use serde::{Deserialize, Serialize};
 
 /// Only this many leading features are cut.
 const MOST_CUT: usize = 4;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Cells(Vec<Cut>);
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Cut {
     feature: usize,
     slices: usize,
@@ -44,6 +45,15 @@ impl Cells {
             cells.0.push(Cut { feature, slices, edges });
         }
         cells
+    }
+
+    /// Whether cells that have been read back are sound, for so many features.
+    pub fn fit(&self, features: usize) -> bool {
+        let cut = |cells: usize, Cut { feature, slices, edges }: &Cut| {
+            let has_edges = *slices > 1 && cells.checked_mul(slices - 1) == Some(edges.len());
+            (has_edges && *feature < features).then(|| cells * slices)
+        };
+        self.0.iter().try_fold(1, cut).is_some()
     }
 
     pub fn count(&self) -> usize {

@@ -8,6 +8,7 @@ mod spline;
 use std::cell::RefCell;
 
 use retrograde_numerics::{Block, vectorised};
+use serde::{Deserialize, Serialize};
 
 use self::cells::Cells;
 use self::monomials::{Monomial, simplest};
@@ -75,7 +76,7 @@ impl Design {
 
 /// A [`Design`] laid over a sample of the features. Beyond the sample, polynomials of degree three or more go on
 /// along their tangents, and stay level in a compressed feature.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Basis {
     /// The features that vary.
     scalings: Vec<Scaling>,
@@ -99,6 +100,16 @@ impl Basis {
         let cells =
             Cells::new(sample, &scalings.iter().map(|scaling| scaling.feature).collect::<Vec<_>>(), design.cells);
         Self { scalings, monomials, spline, companions, cells }
+    }
+
+    /// Whether a basis that has been read back is sound, for so many features.
+    pub(crate) fn fits(&self, features: usize) -> bool {
+        let Self { scalings, monomials, spline, companions, cells } = self;
+        scalings.iter().all(|scaling| scaling.feature < features)
+            && monomials.iter().enumerate().all(|(index, own)| own.parent <= index && own.factor < scalings.len())
+            && spline.iter().all(|spline| spline.size() > 1 && !scalings.is_empty())
+            && companions.iter().all(|&row| row <= monomials.len())
+            && cells.fit(features)
     }
 
     /// The number of functions in each cell.

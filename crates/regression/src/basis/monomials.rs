@@ -3,13 +3,15 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use serde::{Deserialize, Serialize};
+
 use super::Design;
 
 /// No basis has more monomials than this, as a regression's cost grows with their square.
 const MOST_MONOMIALS: usize = 1500;
 
 /// An earlier row of the basis times one feature.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) struct Monomial {
     /// Row 0 is the constant, and the monomials follow it in order.
     pub parent: usize,

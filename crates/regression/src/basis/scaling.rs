@@ -1,11 +1,13 @@
 //! Brings one feature to a scale of about one.
 
+use serde::{Deserialize, Serialize};
+
 use super::{FAR, Row, clamped, finite};
 
 /// A feature that varies by less than this share of its size is constant but for rounding.
 const ROUNDING: f64 = 1e-11;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Scaling {
     /// Its row among the features.
     pub feature: usize,
@@ -16,7 +18,7 @@ pub(super) struct Scaling {
     compression: Option<(f64, Affine)>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 struct Affine {
     centre: f64,
     per_unit: f64,

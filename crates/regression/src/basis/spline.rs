@@ -4,13 +4,14 @@
 //! conditioned.
 
 use retrograde_numerics::Distribution;
+use serde::{Deserialize, Serialize};
 
 use super::{Design, FAR, Row, clamped, finite};
 
 /// At least this many points lie between knots, and beyond the outer ones, for each use of the spline.
 const LEAST_POINTS: usize = 8;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Spline {
     /// The left end of each cell, its width and the inverse of that.
     cells: Vec<[f64; 3]>,

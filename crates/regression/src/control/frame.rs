@@ -8,7 +8,8 @@
 
 use std::sync::Arc;
 
-use retrograde_core_types::{Block, Coordinate, Features, Problem, SolveError, Stages};
+use retrograde_core_types::{Block, Coordinate, Ends, Features, Problem, SolveError, Stages, ends_of, ends_of_grid};
+use retrograde_numerics::Grid;
 
 use crate::{Regression, Scheme};
 
@@ -31,11 +32,20 @@ pub(super) struct Frame {
 
 impl Frame {
     pub fn new(settings: &Regression, stages: Arc<Stages>) -> Result<Self, SolveError> {
+        Self::with_features(settings.scheme, stages, |problem, seen| settings.features(problem, seen))
+    }
+
+    /// `features` is given the states that the regressors are to be made of.
+    pub fn with_features<E>(
+        scheme: Scheme,
+        stages: Arc<Stages>,
+        features: impl FnOnce(&dyn Problem, &[usize]) -> Result<Features, E>,
+    ) -> Result<Self, E> {
         let problem = stages.problem().as_ref();
         let (spec, moved) = (problem.spec(), stages.carried().len()..stages.post().len());
         let (mut levelled, mut steered, mut is_quiet) = (Vec::new(), 0, false);
         let mut seen = stages.carried().to_vec();
-        match settings.scheme {
+        match scheme {
             Scheme::Now => levelled = moved.collect(),
             Scheme::Randomized => steered = moved.len(),
             Scheme::Later => {
@@ -57,13 +67,26 @@ impl Frame {
                 seen = (0..exogenous.len()).filter(|state| !levelled.contains(state)).collect();
             }
         }
-        let (features, steps, sign) =
-            (settings.features(problem, &seen)?, spec.steps().unwrap_or(0), spec.objective.sign());
-        Ok(Self { scheme: settings.scheme, steps, sign, features, levelled, steered, is_quiet, stages })
+        let (features, steps, sign) = (features(problem, &seen)?, spec.steps().unwrap_or(0), spec.objective.sign());
+        Ok(Self { scheme, steps, sign, features, levelled, steered, is_quiet, stages })
     }
 
     pub fn problem(&self) -> &dyn Problem {
         self.stages.problem().as_ref()
+    }
+
+    /// The box that a step is fitted in: that of its training `states`, and of the `levels` where those are states.
+    pub fn region(&self, states: &Block, levels: &Grid) -> Ends {
+        let mut ends = ends_of(states);
+        for (&coordinate, [lo, hi]) in self.levelled.iter().zip(ends_of_grid(levels)) {
+            let state = match self.scheme {
+                Scheme::Later => coordinate,
+                _ if let Coordinate::Settled(state) = self.stages.post()[coordinate] => state,
+                _ => continue,
+            };
+            ends[state] = [ends[state][0].min(lo), ends[state][1].max(hi)];
+        }
+        ends
     }
 
     /// The factor on the normal scores of a far path's noise.

@@ -3,6 +3,7 @@
 use retrograde_core_types::Block;
 use retrograde_core_types::score::{DEAD_END, is_trouble};
 use retrograde_numerics::Grid;
+use serde::{Deserialize, Serialize};
 
 use crate::Fitted;
 
@@ -12,7 +13,8 @@ pub(super) const ANY: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];
 const STRIDE: f64 = 0.1;
 
 /// The scale on which rewards are fitted and interpolated.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub(super) enum Link {
     Identity,
     /// The logarithm of rewards that all have this sign. Utilities span many orders of magnitude, and a control

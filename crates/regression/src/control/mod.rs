@@ -8,6 +8,7 @@ mod levels;
 mod luck;
 mod quadrature;
 mod regret;
+mod saved;
 mod strategy;
 
 use std::sync::Arc;
@@ -15,6 +16,7 @@ use std::sync::Arc;
 use self::backward::Backward;
 use self::clouds::Clouds;
 use self::frame::{Frame, MOST_LEVELLED};
+pub use self::saved::CONTROL_READER;
 use self::strategy::Strategy;
 use crate::{Design, Iteration, MOST_PATHS, Regression, Scheme};
 use retrograde_core_types::pilot::Pilot;
@@ -169,7 +171,9 @@ impl Levels {
             iteration: self.iteration(),
             key: (self.seed, self.level),
         };
-        let unfitted = Strategy::new(frame.clone(), search, clouds.trusted(frame), self.settings.nodes, self.level);
+        let mut unfitted = Strategy::new(frame.clone(), search, clouds.trusted(frame), self.settings.nodes, self.level);
+        unfitted.regions =
+            clouds.states.iter().zip(&grids).map(|(states, (grid, _))| frame.region(states, grid)).collect();
         let strategy = Arc::new(backward.run(unfitted, grids, watch)?);
         let value = strategy.value(0, &frame.problem().spec().initial(1)).row(0)[0];
         if !value.is_finite() {

@@ -14,9 +14,9 @@ const MOST_PRODUCT: f64 = 1024.0;
 
 /// A product of each source's Gauss or quantized rule. A Gauss rule is exact for polynomials of an affine step.
 pub(super) struct Quadrature {
-    nodes: usize,
+    pub nodes: usize,
     /// The size of the rule for many sources.
-    scattered: usize,
+    pub scattered: usize,
     /// The rule of each source whose law is fixed.
     fixed: Vec<Option<Rule>>,
 }
@@ -28,9 +28,12 @@ impl Quadrature {
             2 => (4.0, 1.2),
             _ => (3.0, 1.1),
         };
-        let nodes = nodes.unwrap_or((first * growth.powi(level as i32)) as usize);
+        Self::sized(sources, nodes.unwrap_or((first * growth.powi(level as i32)) as usize), 32 << level.min(5))
+    }
+
+    pub fn sized(sources: &[Source], nodes: usize, scattered: usize) -> Self {
         let rule = |source: &Source| if let Source::Fixed(law) = source { Some(quadrature(law, nodes)) } else { None };
-        Self { nodes, scattered: 32 << level.min(5), fixed: sources.iter().map(rule).collect() }
+        Self { nodes, scattered, fixed: sources.iter().map(rule).collect() }
     }
 
     /// Gives `visit` the draws and the weight of each node in turn, in each of `lanes`.

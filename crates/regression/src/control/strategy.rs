@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use retrograde_core_types::score::{WALL, discounted, is_negligible, is_trouble, of_reward};
-use retrograde_core_types::{Block, Candidates, Choice, Laws, Policy, Search, ValueFunction};
+use retrograde_core_types::{Block, Candidates, Choice, Ends, Laws, Policy, Saved, Search, ValueFunction};
 
 use super::frame::{Frame, rows};
 use super::layer::{Layer, Link, Runs, Table};
@@ -19,13 +19,15 @@ pub(super) struct Strategy {
     pub frame: Arc<Frame>,
     /// From the last step back. Regress-later has none for step 0.
     pub layers: Vec<Layer>,
-    search: Search,
+    /// By step, where it is fitted.
+    pub regions: Vec<Ends>,
+    pub search: Search,
     /// By step and control, the range within which the fit is trusted.
-    trusted: Vec<Vec<[f64; 2]>>,
+    pub trusted: Vec<Vec<[f64; 2]>>,
     /// For all of the noise, for the part that moves the state, and for the part that only pays.
-    whole: Quadrature,
-    ahead: Quadrature,
-    side: Quadrature,
+    pub whole: Quadrature,
+    pub ahead: Quadrature,
+    pub side: Quadrature,
 }
 
 /// Adds each score times its weight to a total, leaving out trouble that is too rare to count.
@@ -50,7 +52,7 @@ impl Strategy {
         let quadrature = |sources| Quadrature::new(sources, nodes, level + head_start);
         let (whole, ahead) = (quadrature(&spec.sources), quadrature(stages.ahead().sources()));
         let side = quadrature(stages.side().map_or(&[], |side| side.sources()));
-        Self { frame, layers: Vec::new(), search, trusted, whole, ahead, side }
+        Self { frame, layers: Vec::new(), regions: Vec::new(), search, trusted, whole, ahead, side }
     }
 
     fn layer(&self, step: usize) -> &Layer {
@@ -194,6 +196,14 @@ impl Strategy {
 impl Policy for Strategy {
     fn decide(&self, step: usize, states: &Block) -> Block {
         self.best(step, states).controls
+    }
+
+    fn save(&self) -> Option<Saved> {
+        super::saved::save(self)
+    }
+
+    fn region(&self, step: usize) -> Option<Ends> {
+        self.regions.get(step).cloned()
     }
 }
 

@@ -11,6 +11,7 @@ use retrograde_core_types::{Fit, Problem, Refinement, SolveError, Stages, Watch}
 
 use self::backward::{Backward, Outcome};
 pub use self::recorded::{Exercised, longstaff_schwartz};
+pub use self::rule::STOPPING_READER;
 use self::rule::{Contract, Rule};
 use crate::paths::Paths;
 use crate::{Design, Iteration, MOST_PATHS, Regression};

@@ -2,10 +2,15 @@
 
 use std::sync::Arc;
 
-use retrograde_core_types::{Block, Features, Laws, Policy, Problem, SolveError, Stream, Transition, ValueFunction};
+use retrograde_core_types::saved::{Reader, Restored, Unreadable, require};
+use retrograde_core_types::{
+    Block, Features, Laws, Policy, Problem, Saved, SavedFeatures, SolveError, Stream, Transition, ValueFunction,
+};
 use retrograde_expr::substitute;
+use serde::{Deserialize, Serialize};
 
 use crate::Fitted;
+use crate::fitted::PlainFit;
 use crate::paths::Forward;
 
 /// A stopping problem, in rewards: payoffs with the sign that makes more better.
@@ -123,6 +128,11 @@ impl Policy for Rule {
     fn decide(&self, step: usize, states: &Block) -> Block {
         self.compare(step, states, |stop, go_on| f64::from(stop > go_on))
     }
+
+    fn save(&self) -> Option<Saved> {
+        let continuations = self.continuations.iter().map(|own| (PlainFit::of(&own.fitted), own.floor)).collect();
+        Saved::new(STOPPING_READER.form, &PlainRule { features: self.contract.features.save(), continuations })
+    }
 }
 
 impl ValueFunction for Rule {
@@ -132,4 +142,25 @@ impl ValueFunction for Rule {
         }
         self.compare(step, states, |stop, go_on| self.contract.sign * if go_on > stop { go_on } else { stop })
     }
+}
+
+/// Reads back the policies of regress-now for stopping.
+pub const STOPPING_READER: Reader = Reader { form: "regression-stopping", restore };
+
+#[derive(Serialize, Deserialize)]
+struct PlainRule {
+    features: SavedFeatures,
+    /// From the last step back, each with its floor.
+    continuations: Vec<(PlainFit, f64)>,
+}
+
+fn restore(saved: &Saved, problem: &Arc<dyn Problem>) -> Result<Restored, Unreadable> {
+    let PlainRule { features, continuations } = saved.read()?;
+    require(problem.spec().stopping && problem.spec().steps() == Some(continuations.len()), "the stopping rule")?;
+    let contract = Arc::new(Contract::new(problem.clone(), features.restore(problem.as_ref())?)?);
+    let continuation = |(fit, floor): (PlainFit, f64)| {
+        fit.restore(contract.features.count(), 1).map(|fitted| Continuation { fitted, floor })
+    };
+    let continuations = continuations.into_iter().map(continuation).collect::<Result<_, _>>()?;
+    Ok(Restored::both(Rule { contract, continuations }))
 }

@@ -1,10 +1,12 @@
 //! A value function on a grid.
 
-use retrograde_core_types::{Block, Objective, ValueFunction, score};
+use retrograde_core_types::saved::{Unreadable, require};
+use retrograde_core_types::{Block, Ends, Objective, Saved, ValueFunction, ends_of_grid, score};
 use retrograde_numerics::Grid;
+use serde::{Deserialize, Serialize};
 
 /// A value function that is interpolated between the nodes of a grid, and flat beyond its ends.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Surface {
     grid: Grid,
     scores: Vec<f64>,
@@ -13,6 +15,16 @@ pub struct Surface {
 }
 
 impl Surface {
+    /// The form in which it is saved.
+    pub const FORM: &str = "surface";
+
+    /// Reads back a surface over so many `states`.
+    pub fn restore(saved: &Saved, states: usize) -> Result<Self, Unreadable> {
+        let surface: Self = saved.read()?;
+        let fits = surface.grid.axes().len() == states && surface.grid.size() == surface.scores.len();
+        require(saved.form == Self::FORM && fits, "a value function").map(|()| surface)
+    }
+
     /// From the reward at each node, which is minus infinity where trouble cannot be avoided.
     pub fn new(grid: Grid, rewards: &[f64], objective: Objective) -> Self {
         Self {
@@ -57,5 +69,13 @@ impl ValueFunction for Surface {
             undefined.for_each(|(at, _)| values.row_mut(0)[at % states.lanes()] = f64::NAN);
         }
         values
+    }
+
+    fn save(&self) -> Option<Saved> {
+        Saved::new(Self::FORM, self)
+    }
+
+    fn region(&self, _: usize) -> Option<Ends> {
+        Some(ends_of_grid(&self.grid))
     }
 }

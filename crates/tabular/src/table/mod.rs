@@ -17,7 +17,7 @@ use rayon::prelude::*;
 use retrograde_core_types::{Block, Horizon, Policy, Problem, SolveError, Stages, ValueFunction, Watch};
 
 use self::explore::Explorer;
-pub use self::policy::TablePolicy;
+pub use self::policy::{TABLE_READER, TablePolicy};
 use crate::{Bellman, Bracket, Chain, Points, Sparse};
 
 /// The post-decision point of a choice that ends the path. Nothing follows it.

@@ -1,13 +1,16 @@
 //! A control and a value for each listed state.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use retrograde_core_types::{Block, Policy, ValueFunction};
+use retrograde_core_types::saved::{Reader, Restored, Unreadable, require};
+use retrograde_core_types::{Block, Ends, Policy, Problem, Saved, ValueFunction, ends_of};
+use serde::{Deserialize, Serialize};
 
 use super::menu::Menu;
 use super::{Layer, Table};
-use crate::points::MISSING;
+use crate::points::{MISSING, PlainPoints};
 
 /// A policy and its value function as a look-up table. At a state that no policy reaches, both give NaN.
 #[derive(Clone, Debug)]
@@ -60,10 +63,47 @@ impl Policy for TablePolicy {
     fn decide(&self, step: usize, states: &Block) -> Block {
         self.look_up(&self.controls, self.components, step, states)
     }
+
+    fn save(&self) -> Option<Saved> {
+        let layers = self.layers.iter().map(|layer| layer.points.save()).collect();
+        Saved::new(
+            TABLE_READER.form,
+            &Plain { layers, controls: (&self.controls).into(), payoffs: (&self.payoffs).into() },
+        )
+    }
+
+    fn region(&self, step: usize) -> Option<Ends> {
+        let points = &self.layers[step.min(self.layers.len() - 1)].points;
+        Some(ends_of(&points.block(0..points.count())))
+    }
 }
 
 impl ValueFunction for TablePolicy {
     fn value(&self, step: usize, states: &Block) -> Block {
         self.look_up(&self.payoffs, 1, step, states)
     }
+}
+
+/// Reads a [`TablePolicy`] back.
+pub const TABLE_READER: Reader = Reader { form: "table-policy", restore };
+
+/// The controls and the payoffs are those of each layer's states in turn.
+#[derive(Serialize, Deserialize)]
+struct Plain<'a> {
+    layers: Vec<PlainPoints>,
+    controls: Cow<'a, [f64]>,
+    payoffs: Cow<'a, [f64]>,
+}
+
+fn restore(saved: &Saved, problem: &Arc<dyn Problem>) -> Result<Restored, Unreadable> {
+    let (Plain { layers: lists, controls, payoffs }, spec) = (saved.read()?, problem.spec());
+    let (mut layers, mut first_state) = (Vec::new(), 0);
+    for list in lists {
+        let layer = Layer { points: list.restore(spec.states.len())?, first_state, posts: 0..0 };
+        first_state += layer.points.count();
+        layers.push(layer);
+    }
+    require(!layers.is_empty() && payoffs.len() == first_state, "the table")?;
+    let (layers, components) = (Arc::new(layers), spec.controls.len());
+    Ok(Restored::both(TablePolicy { layers, controls: controls.into(), components, payoffs: payoffs.into() }))
 }

@@ -1,0 +1,125 @@
+//! Follows a block of paths under a policy, in its own world or in another, and shows each step to a visitor.
+
+use retrograde_core_types::rollout::{Advance, advance, of_number};
+use retrograde_core_types::{Block, Fault, Horizon, Laws, Search, SolveError, Stream, Transition, Watch};
+
+use super::{Player, World};
+
+/// A block of paths at one step of the problem.
+pub(crate) struct Moment<'a> {
+    pub step: usize,
+    /// The path of each lane. Paths that have ended have none.
+    pub paths: &'a [usize],
+    pub states: &'a Block,
+    /// The controls, the draws and what they lead to; none at the end.
+    pub moves: Option<(&'a Block, &'a Block, &'a Transition)>,
+    /// What each lane is paid now.
+    pub payoffs: &'a [f64],
+    /// By path, the discount up to now.
+    pub weights: &'a [f64],
+    /// In how many lanes the policy's own control was not admissible.
+    pub adjusted: usize,
+}
+
+pub(crate) struct Walker<'a> {
+    pub player: &'a Player,
+    /// It has the controls of the player's world, and its states in the same order, perhaps with others after `shared`.
+    pub world: &'a World,
+    /// The number of steps that are taken at most.
+    pub steps: usize,
+    /// The rows of the world's states that the policy does not know.
+    pub foreign: std::ops::Range<usize>,
+    /// Whether paths go on where the policy would stop.
+    pub never_stops: bool,
+}
+
+impl<'a> Walker<'a> {
+    /// `endless` is the number of steps if the world has no last one.
+    pub fn new(player: &'a Player, world: &'a World, endless: usize) -> Self {
+        Self { player, world, steps: world.spec().steps().unwrap_or(endless), foreign: 0..0, never_stops: false }
+    }
+
+    /// The policy's step for a step of this world, if something is decided then.
+    pub fn policy_step(&self, step: usize) -> Option<usize> {
+        let (clock, own) = (self.world.spec().clock, self.player.world.spec());
+        match own.steps() {
+            None => Some(0),
+            Some(_) => own.clock.step_of(clock.date_of(step)).filter(|_| clock.decides_at(step)),
+        }
+    }
+
+    fn decide(&self, step: usize, states: &Block) -> Result<Block, Fault> {
+        let spec = self.world.spec();
+        let Some(own) = self.policy_step(step).filter(|_| !self.never_stops) else {
+            return Ok(Block::filled(spec.controls.len(), states.lanes(), 0.0));
+        };
+        let seen =
+            Block::stacked(&[&states.part(0..self.foreign.start), &states.part(self.foreign.end..states.rows())]);
+        let controls = self.player.policy.decide(own, &seen);
+        let Some(entry) = controls.as_slice().iter().position(|control| control.is_nan()) else { return Ok(controls) };
+        let place = self.player.world.spec().describe(own, &seen.lane(entry % seen.lanes()), &[]);
+        Err(Fault::new(format!("the policy has no decision {place}, a state that it was not made for")))
+    }
+
+    /// The discounted payoff of each of `lanes` paths. One that is cut short gets the value function in place of the rest.
+    pub fn run(
+        &self,
+        lanes: usize,
+        rng: &mut Stream,
+        watch: &Watch,
+        mut visit: impl FnMut(&Moment),
+    ) -> Result<Vec<f64>, SolveError> {
+        let (problem, spec, scales) = (&self.world.problem, self.world.spec(), self.world.control_scales());
+        let (mut states, mut paths) = (spec.initial(lanes), Vec::from_iter(0..lanes));
+        let (mut totals, mut weights) = (vec![0.0; lanes], vec![1.0; lanes]);
+        for step in 0..self.steps {
+            watch.check()?;
+            let own = if spec.steps().is_some() { step } else { 0 };
+            let mut controls = self.decide(step, &states)?;
+            let adjusted = Search::repair(problem, &scales, own, &states, &mut controls).len();
+            let laws = Laws::resolve(&spec.sources, &problem.law_arguments(own, &states, &controls));
+            let draws = Laws::draw(&laws, paths.len(), rng);
+            let Advance { transition, troubles } = advance(problem.as_ref(), own, &states, &controls, &draws);
+            if let Some(&(lane, trouble)) = troubles.first() {
+                let [state, control, draw] = [&states, &controls, &draws].map(|block| block.lane(lane));
+                return Err(trouble.fault(problem.as_ref(), own, &state, &control, &draw).into());
+            }
+            let (payoffs, discounts) = (transition.payoff.row(0), transition.discount.row(0));
+            let moves = Some((&controls, &draws, &transition));
+            visit(&Moment { step, paths: &paths, states: &states, moves, payoffs, weights: &weights, adjusted });
+            for ((&path, payoff), discount) in paths.iter().zip(payoffs).zip(discounts) {
+                totals[path] += weights[path] * payoff;
+                weights[path] *= discount;
+            }
+            let going: Vec<_> = (0..paths.len()).filter(|&lane| discounts[lane] != 0.0).collect();
+            if going.is_empty() {
+                return Ok(totals);
+            }
+            (states, paths) = (transition.next.gather(&going), going.iter().map(|&lane| paths[lane]).collect());
+        }
+        let last = self.last_payoffs(&states)?;
+        let (step, payoffs) = (self.steps, last.row(0));
+        visit(&Moment { step, paths: &paths, states: &states, moves: None, payoffs, weights: &weights, adjusted: 0 });
+        paths.iter().zip(payoffs).for_each(|(&path, payoff)| totals[path] += weights[path] * payoff);
+        Ok(totals)
+    }
+
+    fn last_payoffs(&self, states: &Block) -> Result<Block, Fault> {
+        let problem = self.world.problem.as_ref();
+        if let (Horizon::Discounted | Horizon::Absorption, Some(rest)) =
+            (problem.spec().horizon, &self.player.value_function)
+        {
+            return Ok(rest
+                .value(0, states)
+                .view()
+                .mapv(|value| if value.is_finite() { value } else { 0.0 })
+                .view()
+                .into());
+        }
+        let payoffs = problem.terminal(states);
+        match payoffs.row(0).iter().enumerate().find_map(|(lane, &payoff)| Some((lane, of_number(payoff)?))) {
+            Some((lane, trouble)) => Err(trouble.fault(problem, self.steps, &states.lane(lane), &[], &[])),
+            None => Ok(payoffs),
+        }
+    }
+}
