@@ -51,6 +51,12 @@ pub enum Command {
         /// The model to print
         name: Option<String>,
     },
+    /// Say where networks can train in this build
+    Backends {
+        /// Time a step of training on each, at several sizes
+        #[arg(long)]
+        time: bool,
+    },
     /// Print an optimal quantizer of a law
     Quantize(QuantizeRequest),
 }

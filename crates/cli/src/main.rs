@@ -1,6 +1,7 @@
 //! The `retrograde` command.
 
 mod arguments;
+mod backends;
 mod check;
 mod compare;
 mod crowd;
@@ -40,6 +41,7 @@ fn run(arguments: &Arguments, started: Instant) -> Result<Report, Failure> {
         Command::Compare(request) => compare::run(request, arguments.seed),
         Command::Crowd(request) => crowd::run(request, arguments.seed, started),
         Command::Models { name } => models::run(name.as_deref()),
+        Command::Backends { time } => backends::run(*time),
         Command::Quantize(request) => quantize::run(request, arguments.seed),
     }
 }

@@ -47,3 +47,17 @@ fn a_missing_driver_is_explained() {
     let message = String::from_utf8_lossy(&output.stderr);
     assert!(output.status.code() == Some(2) && message.contains("mesa-vulkan-drivers"), "{message}");
 }
+
+#[test]
+fn the_list_of_back_ends_names_each_device_and_no_software_adapter_is_a_gpu() {
+    let output = Command::new(env!("CARGO_BIN_EXE_retrograde")).args(["backends", "--json"]).output().unwrap();
+    let list: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+    for (place, backend) in Backend::ALL.into_iter().enumerate() {
+        let entry = &list["backends"][place];
+        assert_eq!(entry["name"], backend.name());
+        assert_eq!(entry["device"].is_string(), Engine::is_built(backend), "{entry}");
+        if backend != Backend::Wgpu || entry["device"].as_str().is_some_and(|name| name.contains("llvmpipe")) {
+            assert_ne!(entry["gpu"], true, "{entry}");
+        }
+    }
+}

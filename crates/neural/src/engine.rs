@@ -1,5 +1,6 @@
 //! The choice of back end, and what each must do.
 
+use std::fmt;
 use std::sync::Arc;
 
 use retrograde_core_types::{Backend, SolveError, Stream};
@@ -9,6 +10,34 @@ use retrograde_numerics::Block;
 use crate::inputs::Signature;
 use crate::schedule::Update;
 use crate::{Function, Inputs, Samples, Slot, Trainer, cpu};
+
+/// What a back end runs on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Hardware {
+    /// The processor itself.
+    Processor,
+    /// A graphics adapter of this name, which the processor imitates.
+    Software(String),
+    /// A GPU of this name.
+    Gpu(String),
+}
+
+impl Hardware {
+    /// Whether it is a real GPU.
+    pub fn is_gpu(&self) -> bool {
+        matches!(self, Self::Gpu(_))
+    }
+}
+
+impl fmt::Display for Hardware {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Processor => f.write_str("the processor"),
+            Self::Software(name) => write!(f, "{name}, a software adapter and not a GPU"),
+            Self::Gpu(name) => f.write_str(name),
+        }
+    }
+}
 
 /// A back end that is ready for work. The default is `cpu`.
 #[derive(Clone)]
@@ -43,6 +72,11 @@ impl Engine {
         }
     }
 
+    /// What it runs on.
+    pub fn hardware(&self) -> Hardware {
+        self.0.hardware()
+    }
+
     /// Copies a block to the device.
     pub fn upload(&self, block: &Block) -> Samples {
         let values = block.as_slice().iter().map(|&value| value as f32).collect();
@@ -67,6 +101,10 @@ impl Engine {
 
 /// A back end.
 pub(crate) trait Device: Send + Sync {
+    fn hardware(&self) -> Hardware {
+        Hardware::Processor
+    }
+
     fn upload(&self, rows: usize, lanes: usize, values: Vec<f32>) -> Samples;
 
     fn mapping(&self, signature: &Signature, outputs: &[Expr]) -> Box<dyn Mapping>;

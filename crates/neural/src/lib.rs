@@ -46,9 +46,10 @@ mod scaling;
 mod schedule;
 mod slot;
 mod trainer;
+mod workload;
 
 pub use architecture::{Activation, Architecture};
-pub use engine::Engine;
+pub use engine::{Engine, Hardware};
 pub use function::Function;
 pub use inputs::{Feed, Inputs};
 pub use network::Network;
@@ -58,3 +59,4 @@ pub use scaling::Scaling;
 pub use schedule::{Decay, Schedule};
 pub use slot::Slot;
 pub use trainer::{Trainer, Training};
+pub use workload::Workload;

@@ -17,16 +17,21 @@ use retrograde_expr::Expr;
 pub(crate) use devices::open;
 
 use crate::Samples;
-use crate::engine::{self, Descent, Mapping};
+use crate::engine::{self, Descent, Hardware, Mapping};
 use crate::inputs::Signature;
 use crate::samples::Storage;
 use program::Program;
 
 type Matrix = Tensor<2>;
 
-pub(crate) struct Burn(Device);
+#[derive(Clone)]
+pub(crate) struct Burn(Device, Hardware);
 
 impl engine::Device for Burn {
+    fn hardware(&self) -> Hardware {
+        self.1.clone()
+    }
+
     fn upload(&self, rows: usize, lanes: usize, values: Vec<f32>) -> Samples {
         let tensor = || Matrix::from_data(TensorData::new(values, [rows, lanes]), &self.0);
         Samples::new(rows, lanes, (rows * lanes > 0).then(tensor))
