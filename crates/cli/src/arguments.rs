@@ -7,6 +7,7 @@ use clap::{Args, Parser, Subcommand, value_parser};
 use retrograde::model_file::Error;
 use retrograde::{Backend, ModelFile, Override, Settings, Tolerance};
 
+use crate::calibrate::CalibrateRequest;
 use crate::crowd::CrowdRequest;
 
 const MAX_THREADS: i64 = 1024;
@@ -46,6 +47,8 @@ pub enum Command {
     Compare(SolveRequest),
     /// Solve a mean-field model, and run its policy on finite crowds
     Crowd(CrowdRequest),
+    /// Fit a market-making model to LOBSTER files
+    Calibrate(CalibrateRequest),
     /// List the built-in models, or print one to start from
     Models {
         /// The model to print

@@ -17,6 +17,8 @@ pub fn assess(file: &ModelFile, settings: &Settings) -> Result<(Vec<Assessment>,
         (retrograde::assess(&file.compile_bsde()?, settings), None)
     } else if file.plant().is_some() {
         (retrograde::assess(&file.compile_plant()?, settings), None)
+    } else if file.market().is_some() {
+        (retrograde::assess(&Arc::new(file.compile_market()?), settings), None)
     } else {
         let problem: Arc<dyn Problem> = Arc::new(file.compile()?);
         (retrograde::assess(&problem, settings), problem.graph().map(|graph| graph.structure()))
@@ -27,6 +29,9 @@ pub fn assess(file: &ModelFile, settings: &Settings) -> Result<(Vec<Assessment>,
 pub fn run(request: &ModelRequest, seed: u64) -> Result<Report, Failure> {
     let (file, settings) = request.open(seed)?;
     let (verdicts, structure) = assess(&file, &settings)?;
+    if file.market().is_some() {
+        return crate::market::check(&file, &verdicts);
+    }
     let embedding = file.embedding();
     let model = embedding.map_or(file.model(), |embedding| &embedding.mean_field().particle);
     let kind = if model.stopping.is_some() { "stopping" } else { "control" };
@@ -60,13 +65,6 @@ pub fn run(request: &ModelRequest, seed: u64) -> Result<Report, Failure> {
     ];
     rows.extend(embedding.into_iter().flat_map(derived::rows));
     rows.extend([("no control moves", uncontrolled.join(", ")), ("no noise moves", noiseless.join(", "))]);
-    rows.retain(|(_, text)| !text.is_empty());
-    let mut reasons = Map::new();
-    for (method, verdict) in &verdicts {
-        let (Ok(reason) | Err(reason)) = verdict;
-        rows.push((if verdict.is_ok() { "fits" } else { "does not fit" }, format!("{method}: {reason}")));
-        reasons.insert(method.to_string(), reason.as_str().into());
-    }
     let json = json!({
         "description": model.description,
         "kind": kind,
@@ -78,11 +76,23 @@ pub fn run(request: &ModelRequest, seed: u64) -> Result<Report, Failure> {
         "noises": sized(&noises),
         "uncontrolled_states": uncontrolled,
         "noiseless_states": noiseless,
-        "methods": verdicts.iter().filter(|(_, verdict)| verdict.is_ok()).map(|(method, _)| method).collect::<Vec<_>>(),
-        "reasons": reasons,
         "derived": embedding.map(derived::json),
     });
-    Ok(Report::new(aligned(&rows), json))
+    Ok(with_verdicts(rows, json, &verdicts))
+}
+
+/// Ends a model's description with the methods that fit it and those that do not.
+pub fn with_verdicts(mut rows: Vec<(&str, String)>, mut json: Value, verdicts: &[Assessment]) -> Report {
+    rows.retain(|(_, text)| !text.is_empty());
+    let mut reasons = Map::new();
+    for (method, verdict) in verdicts {
+        let (Ok(reason) | Err(reason)) = verdict;
+        rows.push((if verdict.is_ok() { "fits" } else { "does not fit" }, format!("{method}: {reason}")));
+        reasons.insert(method.to_string(), reason.as_str().into());
+    }
+    json["methods"] = verdicts.iter().filter(|(_, verdict)| verdict.is_ok()).map(|(method, _)| *method).collect();
+    json["reasons"] = reasons.into();
+    Report::new(aligned(&rows), json)
 }
 
 fn name(variable: &Expr) -> &str {

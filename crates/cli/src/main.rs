@@ -2,10 +2,12 @@
 
 mod arguments;
 mod backends;
+mod calibrate;
 mod check;
 mod compare;
 mod crowd;
 mod derived;
+mod market;
 mod models;
 mod outcome;
 mod plant;
@@ -40,6 +42,7 @@ fn run(arguments: &Arguments, started: Instant) -> Result<Report, Failure> {
         Command::Check(request) => check::run(request, arguments.seed),
         Command::Compare(request) => compare::run(request, arguments.seed),
         Command::Crowd(request) => crowd::run(request, arguments.seed, started),
+        Command::Calibrate(request) => calibrate::run(request, arguments.seed, started),
         Command::Models { name } => models::run(name.as_deref()),
         Command::Backends { time } => backends::run(*time),
         Command::Quantize(request) => quantize::run(request, arguments.seed),

@@ -44,6 +44,7 @@ fn rows(figures: &Figures) -> Vec<(&'static str, String)> {
     if let Some((value, stderr)) = figures.bound.zip(figures.bound_stderr) {
         rows.push(("bound", format!("{} (standard error; no policy does better)", with_error(value, stderr))));
     }
+    rows.extend(crate::market::rows(figures));
     if let Some(gains) = &figures.gains {
         rows.push(("gains", crate::plant::listed(gains)));
     }

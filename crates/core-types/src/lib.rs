@@ -29,6 +29,7 @@ mod bsde;
 mod fault;
 mod features;
 mod graph;
+pub mod jump;
 mod law;
 mod mirror;
 mod model;

@@ -1,5 +1,6 @@
 //! The trait that every solver and the evaluator work through.
 
+use crate::jump::Jumps;
 use crate::{Block, Clock, Fault, Graph, Place, Source, readable};
 
 /// Whether payoffs are costs or rewards.
@@ -249,6 +250,11 @@ pub trait Problem: Send + Sync {
 
     /// Its expressions, from which solvers read its structure.
     fn graph(&self) -> Option<&Graph> {
+        None
+    }
+
+    /// Its jumps, if it runs in continuous time and moves by them.
+    fn jumps(&self) -> Option<&dyn Jumps> {
         None
     }
 

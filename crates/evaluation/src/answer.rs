@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use retrograde_core_types::{Policy, ValueFunction};
 
+use crate::Estimate;
+
 /// How accurate an answer must be. It bounds the value's error and twice the policy's standard error.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Tolerance {
@@ -84,6 +86,8 @@ pub struct Answer {
     pub paths: usize,
     /// A bound on the optimal value from the other side, if one was found.
     pub bound: Option<Bound>,
+    /// What a naive strategy earns on the same paths, if the problem has one.
+    pub baseline: Option<Estimate>,
     /// The tolerance, in the payoff's units.
     pub tolerance: f64,
     /// The solver's last level of effort, in a few words.

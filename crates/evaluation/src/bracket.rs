@@ -112,6 +112,7 @@ impl<'a> Sampled<'a> {
             policy_value: estimate.mean,
             policy_stderr: estimate.stderr,
             bound: None,
+            baseline: None,
             paths: estimate.paths,
             tolerance: self.request.tolerance.amount(estimate.mean, estimate.spread.max(self.spread.unwrap_or(0.0))),
             effort: fit.effort.clone(),

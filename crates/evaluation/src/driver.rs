@@ -48,7 +48,9 @@ pub fn refine_and_bound(
 ) -> Result<Answer, SolveError> {
     check_tolerance(tolerance)?;
     let mut refinement = solver.start(problem.clone(), seed, watch)?;
-    if problem.spec().steps().is_none() || refinement.certificate().is_some() {
+    if let Some(jumps) = problem.jumps() {
+        return crate::jump::refine(problem, jumps, refinement, (tolerance, seed), watch);
+    } else if problem.spec().steps().is_none() || refinement.certificate().is_some() {
         return crate::endless::refine(problem, refinement, tolerance, seed, watch);
     }
     let is_wanted = bounding == Bounding::Always || problem.spec().stopping || refinement.wants_bound();
@@ -178,6 +180,7 @@ impl Marker for Driver<'_> {
             policy_stderr: estimate.stderr,
             paths: estimate.paths,
             bound: None,
+            baseline: None,
             tolerance,
             effort: fit.effort,
             ending: Ending::Met,

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 use retrograde_core_types::rollout::{Advance, advance, of_number};
-use retrograde_core_types::{Laws, Policy, Problem, Purpose, SolveError, ValueFunction, Watch, stream};
+use retrograde_core_types::{Laws, Policy, Problem, Purpose, SolveError, ValueFunction, Watch, jump, stream};
 
 use crate::moments::Moments;
 use crate::variate::Variate;
@@ -10,7 +10,7 @@ use crate::variate::Variate;
 const LANES: usize = 256;
 
 /// Paths with no last step are long, so fewer go in a block.
-const ENDLESS_LANES: usize = 64;
+const ENDLESS_LANES: usize = jump::LANES;
 
 /// Blocks run in rounds of at most this many, between which progress is reported.
 const ROUND: usize = 64;
@@ -99,6 +99,10 @@ impl<'a> Evaluator<'a> {
     fn simulate(&self, block: u64, lanes: usize, watch: &Watch) -> Result<[Moments; 2], SolveError> {
         let (problem, spec) = (self.problem, self.problem.spec());
         let mut rng = stream(self.seed, Purpose::Evaluation, self.first_block + block);
+        if let Some(jumps) = problem.jumps() {
+            let (function, start) = (self.variate.as_ref().map(Variate::value_function), (spec.initial(lanes), rng));
+            return Ok(jump::payoffs(jumps, self.policy, function, start, watch)?.map(|payoffs| Moments::of(&payoffs)));
+        }
         let Some(steps) = spec.steps() else {
             return crate::endless::paths::simulate(
                 problem,

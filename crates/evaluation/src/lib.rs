@@ -51,6 +51,7 @@ mod dual;
 mod endless;
 mod evaluator;
 mod exact;
+mod jump;
 mod levels;
 mod moments;
 mod plant;

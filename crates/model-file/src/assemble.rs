@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 
 use retrograde_core_types::{Bsde, Constraint, Control, Model, Noise, PlantModel, State, Stopping};
 use retrograde_expr::{Expr, Scope};
+use retrograde_lob_sim::{Maker, Market};
 use retrograde_mkv_embedding::Embedding;
 
 use crate::document::{Entry, Item, Value};
 use crate::meanings::Meanings;
 use crate::resolve::{EXAMPLE_LAW, resolve};
 use crate::schema::{self, Kind};
-use crate::{Error, bsde, continuous_time, mean_field};
+use crate::{Error, bsde, continuous_time, market_making, mean_field};
 
 /// What a document says.
 #[derive(Clone, Debug)]
@@ -20,6 +21,7 @@ pub(crate) struct Contents {
     pub bsde: Option<Bsde>,
     pub embedding: Option<Embedding>,
     pub plant: Option<PlantModel>,
+    pub market: Option<(Market, Maker)>,
     /// The `[solver]` table.
     pub options: BTreeMap<String, String>,
     /// What each entry of `[parameters]` and of `[define]` stands for.
@@ -57,12 +59,13 @@ pub(crate) fn assemble(root: &Item, kind: Kind) -> Result<Contents, Error> {
     let embedding = (kind == Kind::MeanField).then(|| mean_field::embed(root, &model, meanings)).transpose()?;
     let plant =
         (kind == Kind::ContinuousTime).then(|| continuous_time::assemble(root, &mut model, meanings)).transpose()?;
+    let market = (kind == Kind::MarketMaking).then(|| market_making::assemble(root, horizon, meanings)).transpose()?;
     model.parameters = std::mem::take(&mut meanings.parameters);
     let model = embedding.as_ref().map_or(model, |embedding| embedding.model().clone());
     let meant = |entry: &Entry| (entry.key.clone(), meanings.by_name[&entry.key].clone());
     let parameters = root.section("parameters")?.iter().map(meant).collect();
     let definitions = root.section("define")?.iter().map(meant).collect();
-    Ok(Contents { model, bsde, embedding, plant, options, parameters, definitions })
+    Ok(Contents { model, bsde, embedding, plant, market, options, parameters, definitions })
 }
 
 fn each<T>(

@@ -26,6 +26,10 @@ pub fn built_in() -> &'static [BuiltIn] {
     models![
         "agents",
         "battery-year",
+        "book-asymmetric",
+        "book-hawkes",
+        "book-queue-reactive",
+        "book-symmetric",
         "callable-bond",
         "consumption-investment",
         "cosine",

@@ -26,6 +26,8 @@ pub(crate) enum Role<'a> {
     Control(&'a Item),
     Unknown(&'a Item),
     Bsde(bsde::Name<'a>),
+    /// One of the variables of an order book, and its number of levels.
+    Book(usize, &'a Item),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -57,6 +59,7 @@ impl<'a> Role<'a> {
             Self::State(table) => shaped_by(table, &["initial"]),
             Self::Control(table) => shaped_by(table, &["range"]),
             Self::Unknown(table) => shaped_by(table, &["prior"]),
+            Self::Book(_, levels) => mentions(levels),
             Self::Bsde(name) => name.mentions(),
         }
     }
@@ -84,7 +87,8 @@ fn clock(root: &Item) -> Result<Vec<Declaration<'_>>, Error> {
 
 /// Every name of a model, the built-in ones first.
 pub(crate) fn declarations<'a>(root: &'a Item) -> Result<Vec<Declaration<'a>>, Error> {
-    let mut all = crate::stationary::clock(root)?.map_or_else(|| clock(root), Ok)?;
+    let mut all =
+        crate::stationary::clock(root)?.or(crate::market_making::names(root)?).map_or_else(|| clock(root), Ok)?;
     let mut declared: HashMap<&str, (&str, &Span)> = HashMap::new();
     let sections = [
         ("parameters", "parameter", Role::Parameter as fn(&'a Item) -> Role<'a>),

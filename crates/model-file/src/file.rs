@@ -5,6 +5,7 @@ use std::path::Path;
 
 use retrograde_core_types::{Bsde, BsdeProblem, Fault, Law, Model, ModelProblem, Place, Plant, PlantModel, Terms};
 use retrograde_expr::{Expr, evaluate, nearest_name};
+use retrograde_lob_sim::{Maker, Market, MarketMaking};
 use retrograde_mkv_embedding::Embedding;
 
 use crate::assemble::{Contents, assemble};
@@ -114,6 +115,11 @@ impl ModelFile {
         self.contents.plant.as_ref()
     }
 
+    /// The order book and the maker's terms, if the model is of the kind `market-making`.
+    pub fn market(&self) -> Option<&(Market, Maker)> {
+        self.contents.market.as_ref()
+    }
+
     /// The `[solver]` table, `method` included.
     pub fn solver_options(&self) -> BTreeMap<String, String> {
         self.contents.options.clone()
@@ -125,6 +131,8 @@ impl ModelFile {
             return Err(Error::new("a BSDE is not a decision problem").help("call `compile_bsde`"));
         } else if self.plant().is_some() {
             return Err(Error::new("a continuous-time model has no steps").help("call `compile_plant`"));
+        } else if self.market().is_some() {
+            return Err(Error::new("a market-making model has no steps").help("call `compile_market`"));
         }
         self.model().compile().map_err(|fault| self.locate(&fault))
     }
@@ -142,6 +150,13 @@ impl ModelFile {
         plant.compile().map_err(|fault| self.locate(&fault))
     }
 
+    /// Checks a market-making model and makes it ready to solve.
+    pub fn compile_market(&self) -> Result<MarketMaking, Error> {
+        let (market, maker) =
+            self.market().ok_or_else(|| Error::new("this model has no order book").help("call `compile`"))?;
+        MarketMaking::new(market, maker).map_err(|fault| self.locate(&fault))
+    }
+
     /// The same model from `step` on, with its initial state there.
     pub fn starting_at(self, step: usize) -> Result<Self, Error> {
         self.with_terms(|terms| terms.start = step)
@@ -153,7 +168,7 @@ impl ModelFile {
     }
 
     fn with_terms(mut self, change: impl FnOnce(&mut Terms)) -> Result<Self, Error> {
-        if self.bsde().is_some() || self.plant().is_some() || self.embedding().is_some() {
+        if self.bsde().is_some() || self.plant().is_some() || self.embedding().is_some() || self.market().is_some() {
             return Err(Error::new("this kind of model has no intrinsic value and no start step"));
         }
         change(&mut self.contents.model.terms);

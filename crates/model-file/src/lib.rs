@@ -32,6 +32,7 @@ mod document;
 mod error;
 mod file;
 mod limits;
+mod market_making;
 mod mean_field;
 mod meanings;
 mod overrides;

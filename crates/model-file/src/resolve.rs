@@ -7,7 +7,7 @@ use crate::declarations::{Declaration, Role, declarations, in_order};
 use crate::document::{Item, Value};
 use crate::meanings::Meanings;
 use crate::schema::Kind;
-use crate::{Error, mean_field, table};
+use crate::{Error, market_making, mean_field, table};
 
 pub(crate) const EXAMPLE_LAW: &str = "\"normal(0, 1)\"";
 
@@ -19,8 +19,10 @@ pub(crate) fn resolve(root: &Item, kind: Kind) -> Result<Meanings, Error> {
     meanings.declared = all.iter().map(|each| each.name.into()).collect();
     for Declaration { name, role } in in_order(&all)? {
         let meaning = meaning(name, role, &mut meanings)?;
-        let varies =
-            matches!(role, Role::StepNumber | Role::Noise(_) | Role::State(_) | Role::Control(_) | Role::Unknown(_));
+        let varies = matches!(
+            role,
+            Role::StepNumber | Role::Noise(_) | Role::State(_) | Role::Control(_) | Role::Unknown(_) | Role::Book(..)
+        );
         if varies || role.mentions().iter().any(|(used, _)| meanings.varying.contains(used)) {
             meanings.varying.insert(name.into());
         }
@@ -45,6 +47,7 @@ fn meaning(name: &str, role: Role, meanings: &mut Meanings) -> Result<Expr, Erro
         Role::StepNumber => Model::step(),
         Role::Time => Model::step() * &known["dt"],
         Role::Bsde(name) => name.meaning(meanings)?,
+        Role::Book(index, levels) => market_making::variable(index, levels, meanings)?,
         Role::Parameter(item) => parameter(name, item, meanings)?,
         Role::Definition(item) => meanings.expression(item)?,
         Role::Noise(table) | Role::State(table) | Role::Control(table) | Role::Unknown(table) => {

@@ -14,10 +14,11 @@ pub(crate) enum Kind {
     MeanField,
     Stationary,
     ContinuousTime,
+    MarketMaking,
 }
 
-const UNSUPPORTED_KINDS: [&str; 1] = ["market-making"];
-const KINDS: [&str; 6] = ["control", "stopping", "bsde", "mean-field", "stationary", "continuous-time"];
+const KINDS: [&str; 7] =
+    ["control", "stopping", "bsde", "mean-field", "stationary", "continuous-time", "market-making"];
 
 /// The keys of one sort of table.
 pub(crate) struct Keys {
@@ -113,10 +114,7 @@ pub(crate) fn check(root: &Item) -> Result<Kind, Error> {
         "mean-field" => Kind::MeanField,
         "stationary" => Kind::Stationary,
         "continuous-time" => return crate::continuous_time::check(root).map(|()| Kind::ContinuousTime),
-        _ if UNSUPPORTED_KINDS.contains(&name) => {
-            let error = kind.error(format!("models of the kind `{name}` are not supported in this version"));
-            return Err(error.help(format!("the kinds that it solves are {}", KINDS.join(", "))));
-        }
+        "market-making" => return crate::market_making::check(root).map(|()| Kind::MarketMaking),
         _ => return Err(Error::unknown("kind", name, KINDS).at(&kind.span)),
     };
     TOP.check(root, name)?;
@@ -139,7 +137,7 @@ pub(crate) fn check_csv(table: &Item) -> Result<(), Error> {
 }
 
 pub(crate) fn objective(root: &Item, kind: Kind) -> Result<Objective, Error> {
-    if kind == Kind::Bsde || kind == Kind::Stopping && root.get("objective").is_none() {
+    if matches!(kind, Kind::Bsde | Kind::MarketMaking) || kind == Kind::Stopping && root.get("objective").is_none() {
         return Ok(Objective::Maximize);
     }
     let objective = root.require("objective", "\"minimize\"")?;

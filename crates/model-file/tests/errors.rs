@@ -57,7 +57,7 @@ fn faults_in_keys() {
         ("", "", "`kind` is missing"),
         ("Kind = \"control\"", "Kind", "did you mean `kind`?"),
         ("kind = \"stoping\"", "\"stoping\"", "did you mean `stopping`?"),
-        ("kind = \"market-making\"", "\"market-making\"", "not supported"),
+        ("kind = \"market-making\"", "", "`horizon` is missing"),
         ("kind = control", "control", "kind = \"control\""),
         ("kind = \"control\"\nsteps = 1", "", "`objective` is missing"),
         ("kind = \"control\"\nobjective = \"maximise\"", "\"maximise\"", "did you mean `maximize`?"),

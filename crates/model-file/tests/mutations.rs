@@ -46,7 +46,11 @@ proptest! {
 
     #[test]
     fn mutated_models_never_panic(model in select(built_in()), edits in edits()) {
-        let compile = |file: ModelFile| if file.plant().is_some() { file.compile_plant().map(drop) } else { file.compile().map(drop) };
+        let compile = |file: ModelFile| match (file.plant(), file.market()) {
+            (Some(_), _) => file.compile_plant().map(drop),
+            (_, Some(_)) => file.compile_market().map(drop),
+            _ => file.compile().map(drop),
+        };
         if let Err(error) = common::parse(&mutated(model.text, &edits), &[]).and_then(compile) {
             prop_assert!(error.to_string().starts_with("error: "));
         }

@@ -40,6 +40,7 @@ fn built_in_models_compile_and_are_described() {
         let compiled = match (file.bsde(), file.plant()) {
             (Some(_), _) => file.compile_bsde().map(drop),
             (_, Some(_)) => file.compile_plant().map(drop),
+            _ if file.market().is_some() => file.compile_market().map(drop),
             _ => file.compile().map(drop),
         };
         compiled.unwrap_or_else(|error| panic!("{error}"));

@@ -35,6 +35,7 @@ mod backward;
 mod compiler;
 mod effort;
 mod form;
+mod jump;
 mod kit;
 mod learning;
 mod levels;
@@ -46,6 +47,7 @@ mod region;
 mod settings;
 
 pub use form::Form;
+pub use jump::{FittedPolicyIteration, JUMP_READER};
 pub use methods::Method;
 pub use policy::READER;
 pub use settings::Neural;

@@ -19,6 +19,7 @@
 
 mod clustering;
 mod grid_format;
+mod jump;
 mod neighbours;
 mod newton;
 pub mod qknn;
@@ -28,6 +29,7 @@ mod seeding;
 mod training;
 
 pub use grid_format::GridError;
+pub use jump::JumpQknn;
 pub use neighbours::NeighbourIndex;
 pub use qknn::Qknn;
 pub use quadrature::quadrature;

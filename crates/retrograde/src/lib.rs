@@ -45,6 +45,7 @@ pub use retrograde_evaluation::{
     self as evaluation, Answer, Bound, BsdeAnswer, Ending, PlantAnswer, Surface, Tolerance,
 };
 pub use retrograde_expr as expr;
+pub use retrograde_lob_sim as lob_sim;
 pub use retrograde_mkv_embedding as mkv_embedding;
 pub use retrograde_model_file::{self as model_file, Columns, ModelFile, Override};
 pub use retrograde_neural as neural;

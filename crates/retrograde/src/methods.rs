@@ -9,9 +9,10 @@ use retrograde_expr::nearest_name;
 use retrograde_nn_solvers::Method::{
     ActorCritic, ClassifHybrid, ClassifPi, DirectPolicy, HybridLaterQ, HybridNow, NnContPi,
 };
-use retrograde_nn_solvers::Neural;
-use retrograde_quantization::Qknn;
+use retrograde_nn_solvers::{FittedPolicyIteration, Neural};
+use retrograde_quantization::{JumpQknn, Qknn};
 use retrograde_regression::{Regression, Scheme};
+use retrograde_tabular::JumpValueIteration;
 use retrograde_tabular::Method::{PolicyIteration, ValueIteration};
 use retrograde_td_learning::{QLearning, TdPolicyIteration};
 
@@ -41,16 +42,8 @@ macro_rules! neural {
 }
 
 /// For decision problems, in order of preference.
-pub(crate) const METHODS: &[Method] = &[
-    Method {
-        name: "qknn",
-        options: &Qknn::OPTIONS,
-        make: |options| {
-            let mut qknn = Qknn::default();
-            options.iter().try_for_each(|(name, value)| qknn.set(name, value))?;
-            Ok(Box::new(qknn))
-        },
-    },
+const METHODS: &[Method] = &[
+    Method { name: "qknn", options: &Qknn::OPTIONS, make: |options| with_options(options, Qknn::set) },
     Method {
         name: "regress-now",
         options: &Regression::OPTIONS,
@@ -80,6 +73,35 @@ pub(crate) const METHODS: &[Method] = &[
     Method { name: "value-iteration", options: &TABULAR_OPTIONS, make: |options| tabular(ValueIteration, options) },
     Method { name: "td-policy-iteration", options: &TdPolicyIteration::OPTIONS, make: td_policy_iteration },
 ];
+
+/// For decision problems that move by jumps, in order of preference.
+const JUMP_METHODS: &[Method] = &[
+    Method {
+        name: "fitted-policy-iteration",
+        options: &FittedPolicyIteration::OPTIONS,
+        make: |options| with_options(options, FittedPolicyIteration::set),
+    },
+    Method { name: "qknn", options: &JumpQknn::OPTIONS, make: |options| with_options(options, JumpQknn::set) },
+    Method {
+        name: "value-iteration",
+        options: &JumpValueIteration::OPTIONS,
+        make: |options| with_options(options, JumpValueIteration::set),
+    },
+];
+
+fn with_options<S: Solver + Default + 'static>(
+    options: &[(&str, &str)],
+    set: fn(&mut S, &str, &str) -> Result<(), SolveError>,
+) -> Result<Box<dyn Solver>, SolveError> {
+    let mut solver = S::default();
+    options.iter().try_for_each(|(name, value)| set(&mut solver, name, value))?;
+    Ok(Box::new(solver))
+}
+
+/// The methods for a decision problem.
+pub(crate) fn of(problem: &dyn Problem) -> &'static [Method] {
+    if problem.jumps().is_some() { JUMP_METHODS } else { METHODS }
+}
 
 /// For plants in continuous time.
 pub(crate) const PLANT_METHODS: &[Method<Plant, PlantFit>] =
@@ -130,8 +152,14 @@ impl Settings {
         fn options<P: ?Sized, F>(methods: &[Method<P, F>], name: &str) -> Vec<&'static str> {
             methods.iter().filter(|method| method.name == name).flat_map(|method| method.options).copied().collect()
         }
-        let known =
-            [options(METHODS, name), options(BSDE_METHODS, name), options(PLANT_METHODS, name), vec!["bound"]].concat();
+        let known = [
+            options(METHODS, name),
+            options(JUMP_METHODS, name),
+            options(BSDE_METHODS, name),
+            options(PLANT_METHODS, name),
+            vec!["bound"],
+        ]
+        .concat();
         let mut settings = Self { method: Some(name.into()), ..self.clone() };
         settings.options.retain(|option, _| known.contains(&option.as_str()));
         settings
@@ -152,7 +180,11 @@ fn solvers<P: ?Sized, F>(methods: &[Method<P, F>], settings: &Settings) -> Resul
         methods.iter().filter(|method| settings.method.as_ref().is_none_or(|name| name == method.name)).collect();
     if let (Some(name), []) = (&settings.method, open.as_slice()) {
         let own: Vec<_> = methods.iter().map(|method| method.name).collect();
-        let mut all = METHODS.iter().map(|method| method.name).chain(BSDE_METHODS.iter().map(|method| method.name));
+        let mut all = METHODS
+            .iter()
+            .chain(JUMP_METHODS)
+            .map(|method| method.name)
+            .chain(BSDE_METHODS.iter().map(|method| method.name));
         if all.any(|known| known == name) || PLANT_METHODS.iter().any(|method| method.name == name) {
             let message = format!("`{name}` is for another kind of model; this kind has {}", own.join(", "));
             return Err(SolveError::Settings(message));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use retrograde_core_types::{BsdeProblem, Plant, Problem, SolveError, Watch};
 use retrograde_evaluation::{Answer, BsdeAnswer, PlantAnswer, refine_and_bound, refine_bsde, refine_plant};
 
-use crate::methods::{self, BSDE_METHODS, METHODS, PLANT_METHODS};
+use crate::methods::{self, BSDE_METHODS, PLANT_METHODS};
 use crate::{Assessment, Settings, Solution};
 
 /// What [`solve`](crate::solve) takes: any [`Problem`] in an [`Arc`], a [`BsdeProblem`] or a [`Plant`].
@@ -24,12 +24,12 @@ impl Solvable for Arc<dyn Problem> {
     type Answer = Answer;
 
     fn assess(&self, settings: &Settings) -> Result<Vec<Assessment>, SolveError> {
-        methods::verdicts(METHODS, self, &settings.without_bound()?.0)
+        methods::verdicts(methods::of(self.as_ref()), self, &settings.without_bound()?.0)
     }
 
     fn refine(self, settings: &Settings, watch: &Watch) -> Result<Solution, SolveError> {
         let (settings, bounding) = settings.without_bound()?;
-        let (solver, reason, backend) = methods::choose(METHODS, &self, &settings)?;
+        let (solver, reason, backend) = methods::choose(methods::of(self.as_ref()), &self, &settings)?;
         let answer = refine_and_bound(&self, solver.as_ref(), settings.tolerance, bounding, settings.seed, watch)?;
         Ok(Solution { method: solver.name(), reason, backend, seconds: 0.0, answer })
     }

@@ -30,7 +30,7 @@ pub(crate) fn refine(
 }
 
 /// Gives each fit with its certificate.
-struct Certified(Box<dyn Refinement>);
+pub(crate) struct Certified(pub Box<dyn Refinement>);
 
 impl Refinement<(Fit, Option<Certificate>)> for Certified {
     fn refine(&mut self, watch: &Watch) -> Result<Option<(Fit, Option<Certificate>)>, SolveError> {
@@ -105,6 +105,7 @@ impl Marker for Driver<'_> {
             policy_value: estimate.mean,
             policy_stderr: estimate.stderr,
             bound: bound.map(|value| Bound { value, stderr: 0.0 }),
+            baseline: None,
             paths: estimate.paths,
             tolerance: self.allowed(value),
             effort: fit.effort,

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use ndarray::{Array1, Array3, ArrayView2, s};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 const QUANTILES: [f64; 7] = [0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99];
 const TAILS: [f64; 2] = [0.01, 0.05];
@@ -86,7 +86,7 @@ impl Summary {
 }
 
 /// The law of a sample.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Statistics {
     /// Its mean.
     pub mean: f64,
@@ -100,7 +100,7 @@ pub struct Statistics {
 
 impl Statistics {
     /// Sorts `sample`, which is not empty.
-    pub(super) fn of(sample: &mut [f64]) -> Self {
+    pub(crate) fn of(sample: &mut [f64]) -> Self {
         sample.sort_unstable_by(f64::total_cmp);
         let (count, view) = (sample.len() as f64, ndarray::aview1(sample));
         let quantile = |level: f64| (level.to_string(), sample[((level * count).ceil() as usize).max(1) - 1]);

@@ -6,7 +6,7 @@ use retrograde_core_types::Learned;
 use retrograde_evaluation::{Answer, BsdeAnswer, Ending, PlantAnswer};
 use serde::{Deserialize, Serialize};
 
-use crate::{Sensitivity, Solution};
+use crate::{Sensitivity, Solution, Statistics};
 
 /// What a solve found, and how. The optional keys after `levels` are left out where they do not apply.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -52,6 +52,12 @@ pub struct Figures {
     /// The standard error of that.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub baseline_stderr: Option<f64>,
+    /// For a market maker: the law of the policy's profit on a path.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub policy_profit: Option<Statistics>,
+    /// The same for the naive strategy.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub baseline_profit: Option<Statistics>,
     /// The value with the noise switched off.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub intrinsic_value: Option<f64>,
@@ -121,6 +127,8 @@ impl Figures {
             levels: Vec::new(),
             baseline_value: None,
             baseline_stderr: None,
+            policy_profit: None,
+            baseline_profit: None,
             intrinsic_value: None,
             intrinsic_error: None,
             extrinsic_value: None,
@@ -138,6 +146,8 @@ impl Figures {
             policy_stderr: Some(answer.policy_stderr),
             bound: answer.bound.map(|bound| bound.value),
             bound_stderr: answer.bound.map(|bound| bound.stderr),
+            baseline_value: answer.baseline.map(|baseline| baseline.mean),
+            baseline_stderr: answer.baseline.map(|baseline| baseline.stderr),
             accurate: answer.is_accurate(),
             paths: answer.paths,
             effort: answer.effort.clone(),

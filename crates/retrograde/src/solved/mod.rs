@@ -9,7 +9,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use retrograde_core_types::saved::Restored;
-use retrograde_core_types::{Ends, Observer, Plant, Policy, Problem, ValueFunction};
+use retrograde_core_types::{Ends, Observer, Plant, Policy, Problem, ValueFunction, Watch};
 use retrograde_evaluation::{Ending, Surface, Tolerance};
 use retrograde_expr::Expr;
 use retrograde_model_file::ModelFile;
@@ -18,7 +18,10 @@ pub use self::figures::{Figures, LearnedAgent};
 pub use self::readers::Readers;
 pub use self::storage::FORMAT_VERSION;
 use crate::world::{Player, World};
-use crate::{Assessment, Error, Settings, Solution, assess, sensitivity, solve};
+use crate::{Assessment, Error, Settings, Solution, Statistics, assess, sensitivity, solve};
+
+/// The most paths behind the law of a market maker's profit.
+const PROFIT_PATHS: usize = 4096;
 
 /// What to work out besides the value.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -117,7 +120,15 @@ impl Solved {
         } else {
             let world = World::of(&file)?;
             let solution = solve(world.problem.clone(), settings, observer).map_err(failed)?;
-            (Figures::of_decisions(&solution, settings.seed), Rule::of_solution(world, solution))
+            let mut figures = Figures::of_decisions(&solution, settings.seed);
+            if file.market().is_some() {
+                let (policy, paths) = (solution.answer.policy.as_ref(), figures.paths.min(PROFIT_PATHS));
+                let mut profits =
+                    file.compile_market()?.profits(policy, paths, settings.seed, &Watch::default()).map_err(failed)?;
+                figures.policy_profit = Some(Statistics::of(&mut profits.policy));
+                figures.baseline_profit = Some(Statistics::of(&mut profits.naive));
+            }
+            (figures, Rule::of_solution(world, solution))
         };
         Ok(Self::assembled(file, figures, rule))
     }

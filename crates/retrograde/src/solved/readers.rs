@@ -1,5 +1,6 @@
 //! The forms of policy that can be read back.
 
+use retrograde_core_types::jump;
 use retrograde_core_types::saved::{FieldReader, Reader};
 use retrograde_quantization::quadrature;
 use retrograde_tabular::Greedy;
@@ -25,6 +26,8 @@ impl Default for Readers {
             nn_solvers::READER,
             bsde::STOPPING_READER,
             tabular::TABLE_READER,
+            jump::TABLE_READER,
+            nn_solvers::JUMP_READER,
             Reader {
                 form: Greedy::FORM,
                 restore: |saved, problem| Greedy::restore(saved, problem, quadrature, Linear::restore),

@@ -47,8 +47,11 @@ pub(crate) fn component_names(name: &str, shape: Shape) -> Vec<String> {
 }
 
 impl World {
-    /// The world of a model with decisions in steps.
+    /// The world of a model with decisions in steps, or at the jumps of an order book.
     pub fn of(file: &ModelFile) -> Result<Self, Error> {
+        if file.market().is_some() {
+            return Ok(Self::of_problem(Arc::new(file.compile_market()?)));
+        }
         Ok(Self::of_model(file.model()).map_err(|fault| file.locate(&fault))?)
     }
 
