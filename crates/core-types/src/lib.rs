@@ -50,7 +50,9 @@ pub use backend::Backend;
 pub use bsde::{Bsde, BsdeFit, BsdeGraph, BsdeProblem, BsdeSolver, Field};
 pub use fault::{Fault, Place, SolveError, readable};
 pub use features::{Features, SavedFeatures};
-pub use graph::{Draws, Graph, MOST_COMPONENTS, MOST_STEPS, ModelProblem, Readout, Structure, dependents, is_affine};
+pub use graph::{
+    Draws, Graph, MOST_COMPONENTS, MOST_STEPS, ModelProblem, Part, Readout, Structure, dependents, is_affine,
+};
 pub use law::Law;
 pub use model::{Constraint, Control, Model, Noise, Parameter, State, Stopping};
 pub use plant::{Agent, Flow, Learned, Plant, PlantFit, PlantModel, Record};

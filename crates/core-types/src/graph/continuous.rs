@@ -2,6 +2,7 @@
 
 use retrograde_expr::{Expr, Op, Shape, evaluate, substitute, topological};
 
+use super::Graph;
 use super::bind::Binder;
 pub(crate) use super::explain::undefined;
 use super::lower::Lowered;
@@ -20,7 +21,7 @@ pub(crate) struct Continuous {
 pub(crate) fn lower(bsde: &Bsde) -> Result<Continuous, Fault> {
     let model = &bsde.forward;
     check_outline(model)?;
-    let Lowered { spec, training, .. } = super::lower::lower(&as_written(model))?;
+    let Lowered { spec, graph: Graph { training, .. }, .. } = super::lower::lower(&as_written(model))?;
     let vector = |name, len| Expr::variable(name, Shape::Vector(len));
     let (time, dt, y) = (Bsde::time(), Expr::variable("dt#", Shape::Scalar), Bsde::y());
     let (state, increment) = (vector("state#", spec.states.len()), vector("increment#", spec.sources.len()));
@@ -79,7 +80,7 @@ pub(crate) fn lower(bsde: &Bsde) -> Result<Continuous, Fault> {
     check_limit(model, &graph, &spec, &keys)?;
     let at_start = |end: &Expr| evaluate(end, &[(Model::step(), vec![0.0])]).map_or(f64::NAN, |value| value[0]);
     let range = |ends: &[Expr; 2]| Some(ends.each_ref().map(at_start)).filter(|[lo, hi]| (hi - lo).is_finite());
-    Ok(Continuous { training: training.as_chunks().0.iter().map(range).collect(), graph, spec, keys })
+    Ok(Continuous { training: training.iter().map(range).collect(), graph, spec, keys })
 }
 
 fn replaced(expr: &Expr, replacements: &[(Expr, Expr)]) -> Expr {

@@ -19,8 +19,6 @@ pub(super) struct Lowered {
     pub spec: Spec,
     /// Each of the model's noises, in terms of the graph's variables.
     pub noises: Vec<Expr>,
-    /// The ends of each state's training law, or not a number.
-    pub training: Vec<Expr>,
 }
 
 pub(super) fn lower(model: &Model) -> Result<Lowered, Fault> {
@@ -53,6 +51,7 @@ pub(super) fn lower(model: &Model) -> Result<Lowered, Fault> {
         discount: binder.scalar(&model.discount, &Place::new(&["discount"]), Role::State)?,
         terminal,
         ranges: Vec::new(),
+        training: Vec::new(),
         guards: Vec::new(),
     };
     if graph.discount.as_scalar().is_some_and(|discount| discount < 0.0 || discount.is_infinite()) {
@@ -62,7 +61,7 @@ pub(super) fn lower(model: &Model) -> Result<Lowered, Fault> {
         ));
     }
     let spec = Spec::new(model.objective, horizon(model, &graph)?);
-    let mut lowered = Lowered { graph, spec, noises, training: Vec::new() };
+    let mut lowered = Lowered { graph, spec, noises };
     for state in &model.states {
         lowered.add_state(&binder, state, model.dt())?;
     }
@@ -174,9 +173,9 @@ impl Lowered {
             self.graph.ranges.push(range);
             self.spec.states.push(spec);
         }
-        self.training.extend(match &state.train {
+        self.graph.training.extend(match &state.train {
             Some(law) => training_ends(binder, state, law, dt)?,
-            None => vec![Expr::scalar(f64::NAN); 2 * shape.len()],
+            None => vec![[f64::NAN; 2].map(Expr::scalar); shape.len()],
         });
         Ok(())
     }
@@ -279,7 +278,7 @@ fn misfit(state: &StateSpec, lo: f64, hi: f64) -> Option<String> {
 }
 
 /// The low and high ends of a training law, for each component in turn.
-fn training_ends(binder: &Binder, state: &State, law: &Law, dt: f64) -> Result<Vec<Expr>, Fault> {
+fn training_ends(binder: &Binder, state: &State, law: &Law, dt: f64) -> Result<Vec<[Expr; 2]>, Fault> {
     let (mut sources, noise) = (Sources::default(), Noise::new(&state.variable, law.clone()));
     let components = sources.lower(binder, &noise, &key("state", &state.variable, "train"), Role::Time, dt)?;
     let guards = sources.guards(Some(TRAINING_TAIL));
@@ -294,5 +293,5 @@ fn training_ends(binder: &Binder, state: &State, law: &Law, dt: f64) -> Result<V
             .map(|guard| at(&guard.value))
             .fold([ANY[1].into(), ANY[0].into()], |[lo, hi]: [Expr; 2], value| [lo.min(&value), hi.max(value)])
     };
-    Ok(components.iter().flat_map(ends).collect())
+    Ok(components.iter().map(ends).collect())
 }

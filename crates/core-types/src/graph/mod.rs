@@ -1,6 +1,7 @@
 //! A model checked and lowered to scalar expressions.
 
 mod bind;
+mod compiled;
 pub(crate) mod continuous;
 mod draws;
 mod explain;
@@ -8,6 +9,7 @@ mod interval;
 mod limits;
 mod lower;
 mod noise;
+mod parts;
 mod plant;
 mod problem;
 mod structure;
@@ -17,6 +19,7 @@ use retrograde_expr::{Expr, Tape};
 
 pub use draws::Draws;
 pub(crate) use noise::Guard;
+pub use parts::Part;
 pub(crate) use plant::lower_plant;
 pub use problem::{ModelProblem, Readout};
 pub(crate) use structure::Inputs;
@@ -59,6 +62,8 @@ pub struct Graph {
     pub terminal: Expr,
     /// Each state's range.
     pub ranges: Vec<[Expr; 2]>,
+    /// The ends of each state's training law, or not a number.
+    pub(crate) training: Vec<[Expr; 2]>,
     /// The extreme outcomes of each source.
     pub(crate) guards: Vec<Vec<Guard>>,
 }

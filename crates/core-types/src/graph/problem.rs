@@ -2,6 +2,7 @@
 
 use retrograde_expr::{Expr, components, evaluate, substitute};
 
+use super::compiled::Compiled;
 use super::lower::{Lowered, lower};
 use super::{Graph, Program, explain};
 use crate::terms::{Unfolded, unfold};
@@ -17,16 +18,8 @@ pub struct ModelProblem {
     declared: Program,
     /// The same, in the variables of the plain model.
     controls: Vec<Expr>,
-    graph: Graph,
-    spec: Spec,
     noises: Vec<Expr>,
-    transition: Program,
-    terminal: Program,
-    domain: Program,
-    limits: Program,
-    law_arguments: Program,
-    ranges: Program,
-    training: Program,
+    compiled: Compiled,
 }
 
 /// Expressions of a model, compiled to be read at the steps of its problem.
@@ -43,24 +36,14 @@ impl Readout {
 impl ModelProblem {
     pub(crate) fn new(model: &Model) -> Result<Self, Fault> {
         let Unfolded { model: plain, clock, controls: originals } = unfold(model)?;
-        let Lowered { graph, spec, noises, training } = lower(&plain)?;
+        let Lowered { graph, spec, noises } = lower(&plain)?;
         let declared = if spec.stopping { graph.controls.clone() } else { scalars(&originals, &plain, &graph) };
-        let (states, controls) = (graph.states.as_slice(), graph.controls.as_slice());
-        let step = [graph.alive.select(&graph.running, &graph.exit), graph.alive.select(&graph.discount, 0.0)];
         let mut problem = Self {
-            declared: Program::new(&[states, controls], &declared)?,
-            transition: Program::new(&[states, controls, &graph.sources], &[graph.next.as_slice(), &step].concat())?,
-            terminal: Program::new(&[states], std::slice::from_ref(&graph.terminal))?,
-            domain: Program::new(&[states], &graph.domain)?,
-            limits: Program::new(&[states, controls], &graph.limits)?,
-            law_arguments: Program::new(&[states, controls], &graph.law_arguments.concat())?,
-            ranges: Program::new(&[], graph.ranges.as_flattened())?,
-            training: Program::new(&[], &training)?,
+            declared: Program::new(&[&graph.states, &graph.controls], &declared)?,
+            compiled: Compiled::new(graph, Spec { clock, ..spec })?,
             model: model.clone(),
             plain,
             controls: originals,
-            graph,
-            spec: Spec { clock, ..spec },
             noises,
         };
         problem.describe_first_decision();
@@ -69,9 +52,9 @@ impl ModelProblem {
 
     /// Nothing is decided in the lead, so the controls' domains are taken from the step after it.
     fn describe_first_decision(&mut self) {
-        let domain = self.control_domain(self.spec.clock.lead, &self.spec.initial(1));
+        let domain = self.control_domain(self.compiled.spec.clock.lead, &self.compiled.spec.initial(1));
         let mut rows = domain.as_slice().iter().copied();
-        for control in &mut self.spec.controls {
+        for control in &mut self.compiled.spec.controls {
             let ends = [(); 2].map(|()| rows.next().unwrap_or(f64::NAN));
             control.range = control.range.and(Some(ends));
             control.values = rows.by_ref().take(control.values.len()).collect();
@@ -81,8 +64,13 @@ impl ModelProblem {
     /// What `policy` decides at the model's step `date`, with a row for each component of the model's own controls.
     /// `states` has the rows of the model's states, then those of its observed noises. `None` if there is no such step.
     pub fn decide(&self, policy: &dyn Policy, date: usize, states: &Block) -> Option<Block> {
-        let step = self.spec.clock.step_of(date).filter(|&step| self.spec.steps().is_none_or(|steps| step < steps))?;
-        let held = Block::filled(self.spec.states.len().checked_sub(states.rows())?, states.lanes(), 0.0);
+        let step = self
+            .compiled
+            .spec
+            .clock
+            .step_of(date)
+            .filter(|&step| self.compiled.spec.steps().is_none_or(|steps| step < steps))?;
+        let held = Block::filled(self.compiled.spec.states.len().checked_sub(states.rows())?, states.lanes(), 0.0);
         let states = Block::stacked(&[states, &held]);
         let controls = policy.decide(step, &states);
         Some(self.declared_controls(step, &states, &controls))
@@ -95,8 +83,8 @@ impl ModelProblem {
 
     /// Compiles expressions of the model as written: of its parameters, time, states, controls and noises.
     pub fn readout(&self, exprs: &[Expr]) -> Result<Readout, Fault> {
-        let Self { model, plain, graph, .. } = self;
-        let dated: Vec<_> = exprs.iter().map(|expr| self.spec.clock.dated(expr)).collect();
+        let Self { model, plain, compiled: Compiled { graph, .. }, .. } = self;
+        let dated: Vec<_> = exprs.iter().map(|expr| self.compiled.spec.clock.dated(expr)).collect();
         let controls = model.controls.iter().map(|control| control.variable.clone()).zip(self.controls.clone());
         let noises = plain.noises.iter().map(|noise| noise.variable.clone()).zip(self.noises.clone());
         let rows = scalars(&substitute(&dated, &controls.chain(noises).collect::<Vec<_>>()), plain, graph);
@@ -124,54 +112,45 @@ fn scalars(exprs: &[Expr], model: &Model, graph: &Graph) -> Vec<Expr> {
     components(&substitute(exprs, &variables.map(whole).chain(model.parameters.iter().map(value)).collect::<Vec<_>>()))
 }
 
-fn pairs(program: &Program, step: usize) -> Vec<[f64; 2]> {
-    program.run(&[step as f64], 1, &[]).as_slice().as_chunks().0.to_vec()
-}
-
 impl Problem for ModelProblem {
     fn spec(&self) -> &Spec {
-        &self.spec
+        &self.compiled.spec
     }
 
     fn transition(&self, step: usize, states: &Block, controls: &Block, draws: &Block) -> Transition {
-        let inputs = [states.as_slice(), controls.as_slice(), draws.as_slice()];
-        let (out, size) = (self.transition.run(&[step as f64], states.lanes(), &inputs), states.rows());
-        Transition { next: out.part(0..size), payoff: out.part(size..size + 1), discount: out.part(size + 1..size + 2) }
+        self.compiled.transition(step, states, controls, draws)
     }
 
     fn terminal(&self, states: &Block) -> Block {
-        self.terminal.run(&[self.plain.steps as f64], states.lanes(), &[states.as_slice()])
+        self.compiled.terminal(states)
     }
 
     fn control_domain(&self, step: usize, states: &Block) -> Block {
-        self.domain.run(&[step as f64], states.lanes(), &[states.as_slice()])
+        self.compiled.control_domain(step, states)
     }
 
     fn limits(&self, step: usize, states: &Block, controls: &Block) -> Block {
-        self.limits.run(&[step as f64], states.lanes(), &[states.as_slice(), controls.as_slice()])
+        self.compiled.limits(step, states, controls)
     }
 
     fn law_arguments(&self, step: usize, states: &Block, controls: &Block) -> Block {
-        self.law_arguments.run(&[step as f64], states.lanes(), &[states.as_slice(), controls.as_slice()])
+        self.compiled.law_arguments(step, states, controls)
     }
 
     fn state_ranges(&self, step: usize) -> Vec<[f64; 2]> {
-        pairs(&self.ranges, step)
+        self.compiled.state_ranges(step)
     }
 
     fn training_ranges(&self, step: usize) -> Vec<Option<[f64; 2]>> {
-        pairs(&self.training, step)
-            .into_iter()
-            .map(|[lo, hi]| (lo <= hi && (hi - lo).is_finite()).then_some([lo, hi]))
-            .collect()
+        self.compiled.training_ranges(step)
     }
 
     fn graph(&self) -> Option<&Graph> {
-        Some(&self.graph)
+        Some(&self.compiled.graph)
     }
 
     fn explain(&self, step: usize, state: &[f64], control: &[f64], draws: &[f64]) -> Option<Fault> {
-        let (model, graph) = (&self.plain, &self.graph);
+        let (model, graph) = (&self.plain, &self.compiled.graph);
         let mut scalars = vec![(Model::step(), vec![step as f64])];
         let mut bindings = [explain::parameters(model), scalars.clone()].concat();
         explain::bind(
@@ -184,7 +163,7 @@ impl Problem for ModelProblem {
         for (noise, lowered) in model.noises.iter().zip(&self.noises) {
             bindings.extend(evaluate(lowered, &scalars).map(|value| (noise.variable.clone(), value)));
         }
-        let when = format!(" {}", self.spec.describe(step, state, control));
-        explain::first_fault(model, step, self.spec.stopping && control == [1.0], &bindings, &when)
+        let when = format!(" {}", self.compiled.spec.describe(step, state, control));
+        explain::first_fault(model, step, self.compiled.spec.stopping && control == [1.0], &bindings, &when)
     }
 }

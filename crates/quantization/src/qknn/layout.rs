@@ -145,6 +145,7 @@ impl Layout {
                 widen_counts(&mut track.extents[1..], range);
             }
         }
+        #[allow(clippy::needless_range_loop, reason = "each step visits every track")]
         for step in 1..pilot.reach.states.len() {
             let limits = problem.state_ranges(step).into_iter().zip(problem.training_ranges(step));
             for (state, (range, training)) in limits.enumerate() {

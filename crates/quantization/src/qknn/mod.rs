@@ -6,6 +6,7 @@
 
 mod backward;
 mod balance;
+mod by_parts;
 mod continuation;
 mod effort;
 mod extent;
@@ -26,6 +27,7 @@ use std::sync::Arc;
 use retrograde_core_types::{Problem, Refinement, SolveError, Solver, Stages, Watch};
 use retrograde_numerics::MOST_AXES;
 
+pub use self::by_parts::ByParts;
 pub use self::saved::READER;
 pub use self::settings::{GridKind, Projection, Qknn};
 

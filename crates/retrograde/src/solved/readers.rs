@@ -21,6 +21,7 @@ impl Default for Readers {
     fn default() -> Self {
         let policies = vec![
             quantization::qknn::READER,
+            quantization::qknn::ByParts::READER,
             regression::CONTROL_READER,
             regression::STOPPING_READER,
             nn_solvers::READER,
