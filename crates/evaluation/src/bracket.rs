@@ -45,7 +45,7 @@ impl Request<'_> {
     /// The gap of an answer's policy. Running out of time costs the bound and not the answer.
     fn gap(&self, answer: &Answer, watch: &Watch) -> Result<Option<Gap>, SolveError> {
         let Some(value_function) = answer.value_function.as_deref() else { return Ok(None) };
-        let dual = Dual::new(self.problem.as_ref(), answer.policy.as_ref(), value_function, self.seed);
+        let dual = Dual::new(self.problem, answer.policy.as_ref(), value_function, self.seed);
         let gap = match self.bounding {
             Bounding::Never => Ok(None),
             Bounding::WhereCheap => dual.gap(answer.tolerance, watch),

@@ -76,7 +76,7 @@ impl<'a> Martingale<'a> {
 
     /// For each path, the mean worth of going on over its inner draws.
     fn expected(&self, step: usize, states: &Block, rng: &mut Stream) -> Vec<f64> {
-        let (problem, sources) = (self.dual.problem, &self.dual.problem.spec().sources);
+        let (problem, sources) = (self.dual.problem.as_ref(), &self.dual.problem.spec().sources);
         let (count, mut strata, mut means) = (self.draws, None, Vec::new());
         for paths in (0..PATHS).collect::<Vec<_>>().chunks(LANES.div_ceil(count)) {
             let mut copies = Block::scratch(states.rows(), paths.len() * count);

@@ -6,12 +6,16 @@
 
 mod martingale;
 mod relaxation;
+mod stock;
+
+use std::sync::Arc;
 
 use rayon::prelude::*;
 use retrograde_core_types::{Policy, Problem, SolveError, ValueFunction, Watch};
 
 use self::martingale::Martingale;
 use self::relaxation::Relaxation;
+use self::stock::Stock;
 use crate::moments::Moments;
 
 /// The work that a bound may take where it has to be cheap, in entries of states and draws read.
@@ -36,7 +40,7 @@ pub struct Gap {
 /// (Brown, Smith and Sun, 2010).
 #[derive(Clone, Copy)]
 pub struct Dual<'a> {
-    problem: &'a dyn Problem,
+    problem: &'a Arc<dyn Problem>,
     policy: &'a dyn Policy,
     value_function: &'a dyn ValueFunction,
     seed: u64,
@@ -46,7 +50,7 @@ pub struct Dual<'a> {
 impl<'a> Dual<'a> {
     /// A bound that is to be cheap.
     pub fn new(
-        problem: &'a dyn Problem,
+        problem: &'a Arc<dyn Problem>,
         policy: &'a dyn Policy,
         value_function: &'a dyn ValueFunction,
         seed: u64,
@@ -65,6 +69,8 @@ impl<'a> Dual<'a> {
         let Some(steps) = self.problem.spec().steps() else { return Ok(None) };
         if self.problem.spec().stopping {
             self.of_stopping(steps, wanted, watch)
+        } else if let Some(stock) = Stock::new(*self, steps) {
+            self.of_stock(&stock, wanted, watch)
         } else {
             self.of_control(steps, wanted, watch)
         }
@@ -91,6 +97,15 @@ impl<'a> Dual<'a> {
         }
         let Some((martingale, tally)) = best else { return Ok(None) };
         tally.sharpen(wanted, self.budget / martingale.work(), &|block| martingale.block(block, watch).map(Some), watch)
+    }
+
+    fn of_stock(&self, stock: &Stock, wanted: f64, watch: &Watch) -> Result<Option<Gap>, SolveError> {
+        let (most, mut tally, gap) = (self.budget / stock.work(), Tally::default(), |path| stock.path(path, watch));
+        if most >= LEAST_BLOCKS as f64 && tally.run_to(LEAST_BLOCKS, &gap, watch)? {
+            tally.sharpen(wanted, 0.1 * most, &gap, watch)
+        } else {
+            Ok(None)
+        }
     }
 
     fn of_control(&self, steps: usize, wanted: f64, watch: &Watch) -> Result<Option<Gap>, SolveError> {

@@ -47,7 +47,7 @@ type Move = (usize, Vec<f64>);
 
 impl<'a> Relaxation<'a> {
     pub fn new(dual: Dual<'a>, steps: usize, budget: f64) -> Self {
-        Self { dual, steps, variate: Variate::new(dual.problem, dual.value_function), budget }
+        Self { dual, steps, variate: Variate::new(dual.problem.as_ref(), dual.value_function), budget }
     }
 
     /// The gap on one path and the work that it took, unless that would be too much.
@@ -97,7 +97,7 @@ impl<'a> Relaxation<'a> {
 
     /// The plans that the admissible ones among `moves` lead to. Each source is drawn at its quantile of `chances`.
     fn extend(&self, step: usize, plans: &[Plan], moves: &[Move], chances: &[f64]) -> Vec<Plan> {
-        let (problem, spec) = (self.dual.problem, self.dual.problem.spec());
+        let (problem, spec) = (self.dual.problem.as_ref(), self.dual.problem.spec());
         let states = states(moves.iter().map(|(plan, _)| &plans[*plan]));
         let controls = columns(moves.iter().map(|(_, control)| control.as_slice()));
         let laws = Laws::resolve(&spec.sources, &problem.law_arguments(step, &states, &controls));
