@@ -3,6 +3,7 @@
 mod core_types;
 mod evaluation;
 mod expr;
+mod flops;
 mod neural;
 mod numerics;
 mod quantization;
@@ -38,9 +39,15 @@ fn main() -> Result<(), rayon::ThreadPoolBuildError> {
         .sample_size(20)
         .nresamples(2000)
         .configure_from_args();
-    for bench in
-        [expr::bench, numerics::bench, core_types::bench, quantization::bench, neural::bench, evaluation::bench]
-    {
+    for bench in [
+        expr::bench,
+        numerics::bench,
+        core_types::bench,
+        quantization::bench,
+        neural::bench,
+        evaluation::bench,
+        flops::bench,
+    ] {
         bench(&mut criterion);
     }
     Ok(())

@@ -45,6 +45,7 @@
 mod answer;
 mod bracket;
 mod bsde;
+pub mod conformance;
 mod convergence;
 mod driver;
 mod dual;

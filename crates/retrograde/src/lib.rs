@@ -34,7 +34,7 @@ mod world;
 
 pub use act::Actions;
 pub use error::Error;
-pub use methods::Assessment;
+pub use methods::{Assessment, solvers};
 pub use output::{check_destination, write_atomically};
 pub use retrograde_bsde as bsde;
 pub use retrograde_core_types::{
@@ -58,5 +58,5 @@ pub use retrograde_td_learning as td_learning;
 pub use sensitivity::{Sensitivity, Technique};
 pub use simulate::{Paths, Scenario, Simulation, Statistics, Summary};
 pub use solvable::Solvable;
-pub use solve::{Settings, Solution, assess, solve};
+pub use solve::{Settings, Solution, assess, solve, solve_with};
 pub use solved::{Extras, FORMAT_VERSION, Figures, LearnedAgent, Readers, Solved};

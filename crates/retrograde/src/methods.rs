@@ -10,6 +10,7 @@ use retrograde_nn_solvers::Method::{
     ActorCritic, ClassifHybrid, ClassifPi, DirectPolicy, HybridLaterQ, HybridNow, NnContPi,
 };
 use retrograde_nn_solvers::{FittedPolicyIteration, Neural};
+use retrograde_quantization::qknn::ByParts;
 use retrograde_quantization::{JumpQknn, Qknn};
 use retrograde_regression::{Regression, Scheme};
 use retrograde_tabular::JumpValueIteration;
@@ -24,20 +25,27 @@ type Boxed<P, F> = Box<dyn Solver<P, F>>;
 /// Makes a solver from the names and values of its options.
 type Maker<P, F> = fn(&[(&str, &str)]) -> Result<Boxed<P, F>, SolveError>;
 
-/// A method: its name, its options, and how to make it from them. A new solver crate adds one of these.
+/// A method: its name, its options, and how to make it from them.
 pub(crate) struct Method<P: ?Sized = dyn Problem, F = Fit> {
     name: &'static str,
     options: &'static [&'static str],
     make: Maker<P, F>,
 }
 
+/// The method `$name`, for a solver that has `OPTIONS` and `from_options`. `$variant` goes first to the latter.
+macro_rules! listed {
+    ($name:expr, $solver:ty $(, $variant:expr)?) => {
+        Method {
+            name: $name,
+            options: &<$solver>::OPTIONS,
+            make: |options| Ok(Box::new(<$solver>::from_options($($variant,)? options)?)),
+        }
+    };
+}
+
 macro_rules! neural {
     ($method:ident) => {
-        Method {
-            name: $method.name(),
-            options: &Neural::OPTIONS,
-            make: |options| Ok(Box::new(Neural::from_options($method, options)?)),
-        }
+        listed!($method.name(), Neural, $method)
     };
 }
 
@@ -45,24 +53,17 @@ macro_rules! neural {
 const METHODS: &[Method] = &[
     Method { name: "qknn", options: &Qknn::OPTIONS, make: |options| with_options(options, Qknn::set) },
     Method {
-        name: "regress-now",
-        options: &Regression::OPTIONS,
-        make: |options| Ok(Box::new(Regression::from_options(Scheme::Now, options)?)),
+        name: "qknn-by-parts",
+        options: &Qknn::OPTIONS,
+        make: |options| with_options(options, |ByParts(qknn), name, value| qknn.set(name, value)),
     },
+    listed!("regress-now", Regression, Scheme::Now),
     neural!(ClassifHybrid),
     neural!(HybridNow),
     // These two suit few states that controls move, so a method for many goes before them.
-    Method {
-        name: "regress-later",
-        options: &Regression::OPTIONS,
-        make: |options| Ok(Box::new(Regression::from_options(Scheme::Later, options)?)),
-    },
-    Method {
-        name: "control-randomization",
-        options: &Regression::OPTIONS,
-        make: |options| Ok(Box::new(Regression::from_options(Scheme::Randomized, options)?)),
-    },
-    Method { name: "rdbdp", options: &Rdbdp::OPTIONS, make: |options| Ok(Box::new(Rdbdp::from_options(options)?)) },
+    listed!("regress-later", Regression, Scheme::Later),
+    listed!("control-randomization", Regression, Scheme::Randomized),
+    listed!("rdbdp", Rdbdp),
     neural!(NnContPi),
     neural!(ClassifPi),
     neural!(HybridLaterQ),
@@ -109,41 +110,13 @@ pub(crate) const PLANT_METHODS: &[Method<Plant, PlantFit>] =
 
 /// For BSDEs, in order of preference.
 pub(crate) const BSDE_METHODS: &[Method<BsdeProblem, BsdeFit>] = &[
-    Method {
-        name: "backward-grid",
-        options: &BackwardGrid::OPTIONS,
-        make: |options| Ok(Box::new(BackwardGrid::from_options(options)?)),
-    },
-    Method {
-        name: "multistep",
-        options: &Deep::OPTIONS,
-        make: |options| Ok(Box::new(Deep::from_options(Multistep, options)?)),
-    },
-    Method {
-        name: "rdbdp",
-        options: &Deep::OPTIONS,
-        make: |options| Ok(Box::new(Deep::from_options(Reflected, options)?)),
-    },
-    Method {
-        name: "dbdp1",
-        options: &Deep::OPTIONS,
-        make: |options| Ok(Box::new(Deep::from_options(Dbdp1, options)?)),
-    },
-    Method {
-        name: "dbdp2",
-        options: &Deep::OPTIONS,
-        make: |options| Ok(Box::new(Deep::from_options(Dbdp2, options)?)),
-    },
-    Method {
-        name: "deep-bsde",
-        options: &Deep::OPTIONS,
-        make: |options| Ok(Box::new(Deep::from_options(DeepBsde, options)?)),
-    },
-    Method {
-        name: "regress-now",
-        options: &Regression::OPTIONS,
-        make: |options| Ok(Box::new(Regression::from_options(Scheme::Now, options)?)),
-    },
+    listed!("backward-grid", BackwardGrid),
+    listed!("multistep", Deep, Multistep),
+    listed!("rdbdp", Deep, Reflected),
+    listed!("dbdp1", Deep, Dbdp1),
+    listed!("dbdp2", Deep, Dbdp2),
+    listed!("deep-bsde", Deep, DeepBsde),
+    listed!("regress-now", Regression, Scheme::Now),
 ];
 
 impl Settings {
@@ -175,7 +148,7 @@ fn unknown(what: &str, name: &str, known: &[&str]) -> SolveError {
 }
 
 /// The methods that `settings` leave open, each with its own options.
-fn solvers<P: ?Sized, F>(methods: &[Method<P, F>], settings: &Settings) -> Result<Vec<Boxed<P, F>>, SolveError> {
+fn open_solvers<P: ?Sized, F>(methods: &[Method<P, F>], settings: &Settings) -> Result<Vec<Boxed<P, F>>, SolveError> {
     let open: Vec<_> =
         methods.iter().filter(|method| settings.method.as_ref().is_none_or(|name| name == method.name)).collect();
     if let (Some(name), []) = (&settings.method, open.as_slice()) {
@@ -202,6 +175,11 @@ fn solvers<P: ?Sized, F>(methods: &[Method<P, F>], settings: &Settings) -> Resul
     open.iter().map(make).collect()
 }
 
+/// Each built-in solver of decision problems in discrete time that `settings` leave open, in order of preference.
+pub fn solvers(settings: &Settings) -> Result<Vec<Box<dyn Solver>>, SolveError> {
+    open_solvers(METHODS, settings)
+}
+
 /// A method's name, and why it fits a problem or why it does not.
 pub type Assessment = (&'static str, Result<String, String>);
 
@@ -215,7 +193,7 @@ pub(crate) fn verdicts<P: ?Sized, F>(
         Err(SolveError::Unsuited(reason)) => Ok((solver.name(), Err(reason))),
         fits => Ok((solver.name(), Ok(fits?))),
     };
-    solvers(methods, settings)?.into_iter().map(assess).collect()
+    open_solvers(methods, settings)?.into_iter().map(assess).collect()
 }
 
 /// The first method that fits, why it does, and where it will run.
@@ -224,7 +202,7 @@ pub(crate) fn choose<P: ?Sized, F>(
     problem: &Arc<P>,
     settings: &Settings,
 ) -> Result<(Boxed<P, F>, String, Backend), SolveError> {
-    let (mut reasons, mut solvers) = (Vec::new(), solvers(methods, settings)?);
+    let (mut reasons, mut solvers) = (Vec::new(), open_solvers(methods, settings)?);
     solvers.sort_by_cached_key(|solver| !solver.excels(problem));
     for mut solver in solvers {
         let backend = solver.use_backend(settings.backend);
@@ -234,4 +212,16 @@ pub(crate) fn choose<P: ?Sized, F>(
         }
     }
     Err(SolveError::Unsuited(reasons.join("\n")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_line_lists_a_new_solver() {
+        const LIST: &[Method] = &[listed!("solver-template", retrograde_solver_template::SolverTemplate)];
+        let settings = Settings { method: Some("solver-template".into()), ..Settings::default() };
+        assert_eq!(open_solvers(LIST, &settings).unwrap()[0].name(), "solver-template");
+    }
 }

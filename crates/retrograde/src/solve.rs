@@ -1,10 +1,11 @@
 //! The one call that solves a problem.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use retrograde_core_types::{Backend, Observer, SolveError, Watch};
-use retrograde_evaluation::{Answer, Bounding, Tolerance};
+use retrograde_core_types::{Backend, Observer, Problem, SolveError, Solver, Watch};
+use retrograde_evaluation::{Answer, Bounding, Tolerance, refine_and_bound};
 use retrograde_neural::Engine;
 
 use crate::{Assessment, Solvable};
@@ -82,6 +83,22 @@ pub fn solve<P: Solvable>(
     // From inside the pool, the many small parallel loops need no hand-over between threads.
     let solution = rayon::scope(|_| problem.refine(settings, &watch))?;
     Ok(Solution { seconds: started.elapsed().as_secs_f64(), ..solution })
+}
+
+/// As [`solve`], by a `solver` of your own. It must be set up already: of the options only `bound` counts,
+/// and the method and the back end are not passed on.
+pub fn solve_with(
+    problem: Arc<dyn Problem>,
+    solver: &dyn Solver,
+    settings: &Settings,
+    observer: &dyn Observer,
+) -> Result<Solution, SolveError> {
+    let (started, watch) = (Instant::now(), Watch::new(observer, settings.time_limit));
+    let (reason, bounding) = (solver.assess(&problem)?, settings.without_bound()?.1);
+    let answer =
+        rayon::scope(|_| refine_and_bound(&problem, solver, settings.tolerance, bounding, settings.seed, &watch))?;
+    let (method, seconds) = (solver.name(), started.elapsed().as_secs_f64());
+    Ok(Solution { method, reason, backend: settings.backend, seconds, answer })
 }
 
 /// Says which methods fit `problem`, without solving it.

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
-/// From the bottom up. Some names are reserved for crates to come.
+/// From the bottom up. Any other crate is a solver that has been added, and stands just below the facade.
 const LAYERS: [&[&str]; 8] = [
     &["expr", "numerics"],
     &["core-types"],
@@ -19,7 +19,7 @@ const LAYERS: [&[&str]; 8] = [
 fn layer(package: &Value) -> usize {
     let name = package["name"].as_str().unwrap();
     let name = name.strip_prefix("retrograde-").unwrap_or(name);
-    LAYERS.iter().position(|layer| layer.contains(&name)).unwrap_or_else(|| panic!("`{name}` has no layer"))
+    LAYERS.iter().position(|layer| layer.contains(&name)).unwrap_or(4)
 }
 
 #[test]

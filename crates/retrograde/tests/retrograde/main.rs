@@ -3,6 +3,7 @@
 mod bounds;
 mod bsde;
 mod common;
+mod conformance;
 mod continuous_time;
 mod contracts;
 mod examples;
@@ -10,6 +11,7 @@ mod laws;
 mod layers;
 mod mean_field;
 mod neural;
+mod parts;
 mod qknn;
 mod random_models;
 mod regression;

@@ -1,11 +1,22 @@
 //! Results as Markdown tables, aligned so that they read well on a terminal too.
 
-use crate::kernels::Kernel;
-use crate::solves::Outcome;
+use super::kernels::Kernel;
+use super::solves::Outcome;
 
-pub fn all(kernels: &[Kernel], solves: &[Outcome]) -> String {
+/// A kernel that is timed by the floating-point operation is also given as a share of the peak in its precision.
+pub fn kernels(kernels: &[Kernel]) -> Option<String> {
+    let share = |kernel: &Kernel| {
+        let precision = kernel.name.strip_prefix("kernels/flops/")?.rsplit('/').next()?;
+        let peak = kernels.iter().find(|peak| peak.name == format!("kernels/flops/peak/{precision}"))?;
+        Some(format!("{:.0}%", 100.0 * peak.nanoseconds / kernel.nanoseconds))
+    };
+    let row =
+        |kernel: &Kernel| [kernel.name.clone(), three_digits(kernel.nanoseconds), share(kernel).unwrap_or_default()];
+    table(["kernel", "ns an element", "of peak"], kernels.iter().map(row))
+}
+
+pub fn solves(solves: &[Outcome]) -> String {
     let measured = || solves.iter().filter_map(|solve| Some((solve, solve.figures.as_ref()?)));
-    let kernel_rows = kernels.iter().map(|kernel| [kernel.name.clone(), three_digits(kernel.nanoseconds)]);
     let solve_rows = measured().map(|(solve, ours)| {
         [
             solve.name.clone(),
@@ -27,7 +38,6 @@ pub fn all(kernels: &[Kernel], solves: &[Outcome]) -> String {
         ])
     });
     let tables = [
-        table(["kernel", "ns an element"], kernel_rows),
         table(["case", "method", "seconds", "tolerance", "error", "covered"], solve_rows),
         table(["case", "peer", "its seconds", "its error", "speedup"], race_rows),
     ];
@@ -36,17 +46,18 @@ pub fn all(kernels: &[Kernel], solves: &[Outcome]) -> String {
 }
 
 /// `None` if there are no rows.
-fn table<const N: usize>(headings: [&str; N], rows: impl Iterator<Item = [String; N]>) -> Option<String> {
+pub fn table<const N: usize>(headings: [&str; N], rows: impl Iterator<Item = [String; N]>) -> Option<String> {
     let mut lines = vec![headings.map(String::from), headings.map(|_| "---".into())];
     lines.extend(rows);
-    let widths: [_; N] = std::array::from_fn(|column| lines.iter().map(|line| line[column].len()).fold(0, usize::max));
+    let widths: [_; N] =
+        std::array::from_fn(|column| lines.iter().map(|line| line[column].chars().count()).fold(0, usize::max));
     let written = |line: &[String; N]| {
         line.iter().zip(widths).map(|(cell, width)| format!("| {cell:width$} ")).collect::<String>() + "|\n"
     };
     (lines.len() > 2).then(|| lines.iter().map(written).collect())
 }
 
-fn three_digits(number: f64) -> String {
+pub fn three_digits(number: f64) -> String {
     format!("{number:.*}", (2.0 - number.log10().floor()).clamp(0.0, 9.0) as usize)
 }
 
@@ -56,17 +67,17 @@ mod tests {
 
     #[test]
     fn columns_align_and_empty_tables_are_left_out() {
-        let kernels = [("a", 0.012_34), ("a-long-name", 1234.0)];
-        let kernels = kernels.map(|(name, nanoseconds)| Kernel { name: name.into(), nanoseconds });
-        let failed = Outcome { name: "b".into(), tolerance: 0.1, figures: None, failure: Some("no model".into()) };
+        let named = [("a", 1234.0), ("kernels/flops/b/f32", 0.012_34), ("kernels/flops/peak/f32", 0.005)];
         let expected = "\
-| kernel      | ns an element |
-| ---         | ---           |
-| a           | 0.0123        |
-| a-long-name | 1234          |
-
-b: no model
+| kernel                 | ns an element | of peak |
+| ---                    | ---           | ---     |
+| a                      | 1234          |         |
+| kernels/flops/b/f32    | 0.0123        | 41%     |
+| kernels/flops/peak/f32 | 0.00500       | 100%    |
 ";
-        assert_eq!(all(&kernels, &[failed]), expected);
+        let measured = named.map(|(name, nanoseconds)| Kernel { name: name.into(), nanoseconds });
+        assert_eq!(kernels(&measured).unwrap(), expected);
+        let failed = Outcome { name: "b".into(), tolerance: 0.1, figures: None, failure: Some("no model".into()) };
+        assert_eq!(solves(&[failed]), "b: no model\n");
     }
 }

@@ -26,7 +26,7 @@ fn folder() -> PathBuf {
 
 /// Makes the environment, unless it already has these requirements.
 fn install() -> Result<PathBuf> {
-    let (environment, requirements) = (crate::scratch().join("python"), folder().join("requirements.txt"));
+    let (environment, requirements) = (super::scratch().join("python"), folder().join("requirements.txt"));
     let python = environment.join(if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" });
     let installed = environment.join("requirements.txt");
     if std::fs::read(&installed).ok() != Some(std::fs::read(&requirements)?) {

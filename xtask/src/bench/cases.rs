@@ -35,6 +35,10 @@ fn usual_tolerance() -> f64 {
 }
 
 impl Case {
+    pub fn group(&self) -> &str {
+        self.name.split('/').next().unwrap_or_default()
+    }
+
     /// The distance from the reference, as a share of it.
     pub fn error(&self, value: f64) -> f64 {
         (value / self.reference - 1.0).abs()

@@ -23,7 +23,7 @@ pub fn measure(filter: &str) -> Result<Vec<Kernel>> {
     // In brackets, it cannot be taken for an option.
     let pattern = format!("({filter})");
     // Starting empty, the folder ends up with this run's results alone.
-    let home = crate::scratch().join("criterion");
+    let home = super::scratch().join("criterion");
     if home.exists() {
         std::fs::remove_dir_all(&home)?;
     }

@@ -1,31 +1,12 @@
 //! Times whole solves through the command line, and holds them to their references.
 
-use std::path::{Path, PathBuf};
-use std::process::Stdio;
-use std::time::Instant;
+use anyhow::Result;
+use serde::Serialize;
 
-use anyhow::{Context, Result};
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
-
-use crate::cases::{Case, LUCK};
-use crate::peers::{PeerRun, Peers};
-use crate::process::{cargo, command, output};
-
-/// The exit status of an answer that is not known to meet its tolerance.
-const INACCURATE: i32 = 3;
-
-/// What `retrograde solve --json` prints.
-#[derive(Deserialize)]
-struct Run {
-    method: String,
-    value: f64,
-    value_error: Option<f64>,
-    policy_stderr: Option<f64>,
-    seconds: f64,
-    #[serde(skip)]
-    met: bool,
-}
+use super::cases::{Case, LUCK};
+use super::median;
+use super::peers::{PeerRun, Peers};
+use super::product::{Product, Run};
 
 #[derive(Serialize)]
 pub struct Outcome {
@@ -67,30 +48,16 @@ impl Outcome {
     }
 }
 
-/// Builds the command line, and says where cargo put it.
-pub fn build() -> Result<PathBuf> {
-    let arguments = ["build", "--release", "--package", "retrograde-cli", "--message-format=json-render-diagnostics"];
-    let messages = output(cargo().args(arguments).stderr(Stdio::inherit()), &[0])?.stdout;
-    let mut messages = serde_json::Deserializer::from_slice(&messages).into_iter::<Value>().map_while(Result::ok);
-    messages.find_map(|message| message["executable"].as_str().map(PathBuf::from)).context("cargo built no binary")
-}
-
-fn solve(case: &Case, binary: &Path, seed: u64) -> Result<Run> {
-    let mut solve = command(binary);
-    solve.arg("solve").args(case.solve.split_whitespace()).arg("--json");
-    solve.args(["--tolerance", &case.tolerance.to_string(), "--seed", &seed.to_string()]);
-    let started = Instant::now();
-    let printed = output(&mut solve, &[0, INACCURATE])?;
-    let seconds = started.elapsed().as_secs_f64();
-    Ok(Run { seconds, met: printed.status.success(), ..serde_json::from_slice(&printed.stdout)? })
+fn solve(case: &Case, product: &Product, seed: u64) -> Result<Run> {
+    product.solve(case.solve.split_whitespace().chain(["--tolerance", &case.tolerance.to_string()]), seed)
 }
 
 /// The two sides take turns, so that a change in the machine's load falls on both.
-pub fn measure(case: &Case, binary: &Path, peers: Option<&Peers>, runs: u64) -> Outcome {
+pub fn measure(case: &Case, product: &Product, peers: Option<&Peers>, runs: u64) -> Outcome {
     eprintln!("timing {}", case.name);
     let (mut ours, mut theirs) = (Vec::new(), Vec::new());
     let done = (0..runs).try_for_each(|seed| {
-        ours.push(solve(case, binary, seed)?);
+        ours.push(solve(case, product, seed)?);
         theirs.extend(peers.zip(case.peer.as_ref()).map(|(peers, line)| peers.run(line)).transpose()?);
         anyhow::Ok(())
     });
@@ -128,12 +95,6 @@ fn race(case: &Case, ours: &[Run], theirs: &[PeerRun]) -> Race {
         speedup: median(ours.iter().zip(theirs).map(|(ours, theirs)| seconds(theirs) / ours.seconds)),
         as_precise: ours.iter().zip(theirs).all(as_precise),
     }
-}
-
-fn median(values: impl Iterator<Item = f64>) -> f64 {
-    let mut values: Vec<_> = values.collect();
-    values.sort_by(f64::total_cmp);
-    values[(values.len() - 1) / 2].midpoint(values[values.len() / 2])
 }
 
 #[cfg(test)]
