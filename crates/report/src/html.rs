@@ -1,6 +1,6 @@
 //! A page as HTML.
 
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use maud::{DOCTYPE, Html, html};
 
 use crate::draw::svg;
 use crate::palette::{Scale, css};
@@ -32,7 +32,7 @@ impl Page {
                     meta name="viewport" content="width=device-width, initial-scale=1";
                     link rel="icon" href="data:,";
                     title { (self.title) }
-                    style { (PreEscaped(include_str!("style.css"))) }
+                    style { (Html::from_already_escaped_const(include_str!("style.css"))) }
                 }
                 body { main {
                     (self.headline())
@@ -45,7 +45,7 @@ impl Page {
         Ok(page.into_string())
     }
 
-    fn headline(&self) -> Markup {
+    fn headline(&self) -> Html {
         html! {
             header {
                 h1 { (self.title) }
@@ -60,7 +60,7 @@ impl Page {
         }
     }
 
-    fn details(&self) -> Markup {
+    fn details(&self) -> Html {
         html! {
             section {
                 h2 { "Details" }
@@ -79,12 +79,12 @@ impl Page {
 }
 
 /// Tabs are radio buttons, each followed by its label and its chart, so they need no script.
-fn panel(panel: &Panel, number: usize) -> Result<Option<Markup>, DrawError> {
+fn panel(panel: &Panel, number: usize) -> Result<Option<Html>, DrawError> {
     let mut views = Vec::new();
     for (tab, chart) in &panel.views {
         if let Some(extent) = chart.extent() {
             let alternative = format!("{}: {} against {}", panel.title, chart.y, chart.x);
-            let plot = PreEscaped(svg(chart, extent)?);
+            let plot = Html::from_already_escaped(svg(chart, extent)?);
             views.push((tab, html! { .view { div role="img" aria-label=(alternative) { (plot) } (legend(chart)) } }));
         }
     }
@@ -106,13 +106,13 @@ fn panel(panel: &Panel, number: usize) -> Result<Option<Markup>, DrawError> {
     Ok((!views.is_empty()).then_some(figure))
 }
 
-fn legend(chart: &Chart) -> Markup {
+fn legend(chart: &Chart) -> Html {
     let mut named: Vec<_> = chart.layers.iter().filter(|layer| !layer.name.is_empty()).collect();
     named.dedup_by_key(|layer| &layer.name);
     html! { ul.legend { @for layer in named { (entries(layer)) } } }
 }
 
-fn entries(layer: &Layer) -> Markup {
+fn entries(layer: &Layer) -> Html {
     let (class, opacity) = match &layer.mark {
         Mark::Cells(cells) => return scale(&layer.name, &Scale::of(cells)),
         Mark::Line(_) | Mark::Dots(_) => ("line", 1.0),
@@ -124,7 +124,7 @@ fn entries(layer: &Layer) -> Markup {
     html! { li { i class=(class) style=(format!("color:{};opacity:{opacity:.2}", css(layer.ink.colour()))) {} (layer.name) } }
 }
 
-fn scale(name: &str, scale: &Scale) -> Markup {
+fn scale(name: &str, scale: &Scale) -> Html {
     html! {
         li { b { (name) } }
         @for (value, name) in &scale.listed { li { i.area style={ "color:" (css(scale.colour(*value))) } {} (name) } }

@@ -9,7 +9,7 @@ pub(crate) fn label(number: f64, step: f64) -> String {
         return "0".into();
     }
     let leading = rounded.abs().log10().floor() as i32;
-    if !(-4..7).contains(&leading) && (last < -5 || last > 2) {
+    if !(-4..7).contains(&leading) && (!(-5..=2).contains(&last)) {
         let text = format!("{rounded:.*e}", (leading - last).clamp(0, 12) as usize);
         let (digits, exponent) = text.split_once('e').unwrap_or((&text, "0"));
         return format!("{}e{exponent}", trimmed(digits)).replace('-', "−");
@@ -19,7 +19,7 @@ pub(crate) fn label(number: f64, step: f64) -> String {
     let whole = text.find('.').unwrap_or(text.len());
     let mut label = String::from(if rounded < 0.0 { "−" } else { "" });
     for (place, digit) in text.char_indices() {
-        if whole > 4 && (1..whole).contains(&place) && (whole - place) % 3 == 0 {
+        if whole > 4 && (1..whole).contains(&place) && (whole - place).is_multiple_of(3) {
             label.push(',');
         }
         label.push(digit);

@@ -33,8 +33,8 @@ impl Row {
     #[inline(always)]
     fn from_fn(entry: impl Fn(usize) -> f64) -> Self {
         let mut row = Self::ZEROS;
-        for lane in 0..TILE {
-            row.0[lane] = entry(lane);
+        for (lane, own) in row.0.iter_mut().enumerate() {
+            *own = entry(lane);
         }
         row
     }
