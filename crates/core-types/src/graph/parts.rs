@@ -60,9 +60,9 @@ impl Ties {
 
 /// Terms that add up to `payoff`, split through sums and through factors that depend on none of `variables`.
 fn terms(payoff: &Expr, variables: &[Expr]) -> Vec<Expr> {
-    let roots = std::slice::from_ref(payoff);
+    let roots = &payoff.components();
     let varying = dependents(roots, variables);
-    let (mut weights, mut terms) = (HashMap::from([(payoff.clone(), Expr::scalar(1.0))]), Vec::new());
+    let (mut weights, mut terms) = (HashMap::from([(roots[0].clone(), Expr::scalar(1.0))]), Vec::new());
     for node in topological(roots).into_iter().rev() {
         let Some(weight) = weights.remove(&node) else { continue };
         let passed = match (node.op(), node.operands()) {
@@ -106,6 +106,8 @@ impl Part {
             ties.tie(&[std::slice::from_ref(variable), arguments].concat());
         }
         let limits: Vec<_> = graph.limits.chunks(1).map(|limit| ties.tie(limit)).collect();
+        // Splitting a dense payoff is slow, so it is spared where the dynamics have settled the matter.
+        (0..graph.controls.len()).find(|&control| ties.leader(control) != 0)?;
         let payoffs = [&graph.running, &graph.terminal].map(|payoff| {
             let anchored = |term: Expr| (ties.tie(std::slice::from_ref(&term)), term);
             terms(payoff, &variables).into_iter().map(anchored).collect::<Vec<_>>()

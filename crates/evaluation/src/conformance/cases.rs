@@ -18,7 +18,7 @@ pub(super) struct Case {
 /// Each case is made from four numbers between 0.5 and 1.
 pub(super) fn all(seed: u64) -> Vec<Case> {
     let mut rng = stream(seed, Purpose::Pilot, u64::MAX);
-    let makers: [fn([f64; 4]) -> Case; 6] = [inventory, sale, kinked, regulator, machine, simulator];
+    let makers: [fn([f64; 4]) -> Case; 8] = [inventory, sale, option, kinked, regulator, pair, machine, simulator];
     makers.map(|make| make([(); 4].map(|()| rng.random_range(0.5..1.0)))).into()
 }
 
@@ -110,22 +110,47 @@ fn kinked([memory, spread, push, start]: [f64; 4]) -> Case {
     case("kinked", model, cost(steps, 1.0 + start, (memory, shocks, pushes)))
 }
 
-/// Linear and quadratic, with normal noise and an unbounded control, against Riccati's recursion.
-fn regulator([memory, effort, spread, start]: [f64; 4]) -> Case {
-    let (steps, sd) = (3, 0.5 * spread);
-    let (curvature, constant) = (0..steps).fold((1.0, 0.0), |(later, constant), _| {
+/// The right to a normal walk's height, if that is positive, where waiting is free: so it is held to the end.
+fn option([spread, start, ..]: [f64; 4]) -> Case {
+    let (steps, start, normal) = (3, start - 0.5, Distribution::STANDARD_NORMAL);
+    let [x, shock] = scalars(["x", "shock"]);
+    let model = Model {
+        noises: vec![Noise::new(&shock, Law::Normal { mean: 0.0.into(), sd: spread.into() })],
+        states: vec![State::new(&x, start, &x + &shock)],
+        stopping: Some(Stopping { payoff: x.max(0.0), allowed: 1.0.into() }),
+        ..Model::new(Objective::Maximize, steps)
+    };
+    let sd = spread * (steps as f64).sqrt();
+    case("option", model, start * normal.cdf(start / sd) + sd * normal.density(start / sd))
+}
+
+/// Adds a linear plant with normal noise, an unbounded control and a quadratic cost. Gives its least cost, by Riccati's
+/// recursion.
+fn regulate(model: &mut Model, [memory, effort, spread, start]: [f64; 4]) -> f64 {
+    let variable = |name| Expr::variable(&format!("{name}{}", model.states.len()), Shape::Scalar);
+    let ([x, push, shock], sd) = (["x", "push", "shock"].map(variable), 0.5 * spread);
+    model.noises.push(Noise::new(&shock, Law::Normal { mean: 0.0.into(), sd: sd.into() }));
+    model.states.push(State::new(&x, start, memory * &x + &push + &shock));
+    model.controls.push(Control::real(&push));
+    model.running = &model.running + &x * &x + effort * &push * &push;
+    model.terminal = &model.terminal + &x * &x;
+    let (curvature, constant) = (0..model.steps).fold((1.0, 0.0), |(later, constant), _| {
         (1.0 + memory * memory * later * effort / (later + effort), constant + later * sd * sd)
     });
-    let [x, push, shock] = scalars(["x", "push", "shock"]);
-    let model = Model {
-        noises: vec![Noise::new(&shock, Law::Normal { mean: 0.0.into(), sd: sd.into() })],
-        states: vec![State::new(&x, start, memory * &x + &push + &shock)],
-        controls: vec![Control::real(&push)],
-        running: &x * &x + effort * &push * &push,
-        terminal: &x * &x,
-        ..Model::new(Objective::Minimize, steps)
-    };
-    case("regulator", model, curvature * start * start + constant)
+    curvature * start * start + constant
+}
+
+fn regulator(numbers: [f64; 4]) -> Case {
+    let mut model = Model::new(Objective::Minimize, 3);
+    let truth = regulate(&mut model, numbers);
+    case("regulator", model, truth)
+}
+
+/// Two regulators that have nothing to do with each other.
+fn pair([a, b, c, d]: [f64; 4]) -> Case {
+    let mut model = Model::new(Objective::Minimize, 2);
+    let truth = regulate(&mut model, [a, b, c, d]) + regulate(&mut model, [d, c, b, a]);
+    case("pair", model, truth)
 }
 
 /// When to renew a machine that wears, for ever.

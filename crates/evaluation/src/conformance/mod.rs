@@ -1,7 +1,8 @@
 //! A kit that holds any solver to what the driver and its users rely on.
 //!
-//! It draws small problems whose answers come from recursions of its own: an inventory, a sale to time, a kinked state,
-//! a regulator, a machine that runs for ever, and a simulator with no expressions. A solver may decline any of them.
+//! It draws small problems whose answers come from recursions of its own: an inventory, two choices of when to stop, a
+//! kinked state, one regulator and two, a machine that runs for ever, and a simulator with no expressions. A solver may
+//! decline all but one.
 
 mod cases;
 

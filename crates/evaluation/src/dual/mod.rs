@@ -101,7 +101,8 @@ impl<'a> Dual<'a> {
 
     fn of_stock(&self, stock: &Stock, wanted: f64, watch: &Watch) -> Result<Option<Gap>, SolveError> {
         let (most, mut tally, gap) = (self.budget / stock.work(), Tally::default(), |path| stock.path(path, watch));
-        if most >= LEAST_BLOCKS as f64 && tally.run_to(LEAST_BLOCKS, &gap, watch)? {
+        let paths = ((0.02 * CHEAP / stock.work()) as usize).clamp(LEAST_BLOCKS, 1024);
+        if most >= paths as f64 && tally.run_to(paths, &gap, watch)? {
             tally.sharpen(wanted, 0.1 * most, &gap, watch)
         } else {
             Ok(None)

@@ -34,11 +34,17 @@ struct Curve {
 }
 
 impl Curve {
-    /// Beside a dead end it takes the better node, so that the grid forbids nothing that the model allows.
+    /// A cell with one dead end continues the line of the cell beside it, so that the grid forbids nothing that the
+    /// model allows.
     fn at(&self, stock: f64) -> f64 {
         let ([lo, hi], last) = (self.range, self.values.len() - 1);
         let place = if hi > lo { ((stock - lo) / (hi - lo)).clamp(0.0, 1.0) * last as f64 } else { 0.0 };
-        let below = (place as usize).min(last - 1);
+        let cell = (place as usize).min(last - 1);
+        let below = match [cell, cell + 1].map(|node| score::is_trouble(self.values[node])) {
+            [true, false] => (cell + 1).min(last - 1),
+            [false, true] => cell.saturating_sub(1),
+            _ => cell,
+        };
         let (a, b) = (self.values[below], self.values[below + 1]);
         if score::is_trouble(a.min(b)) { a.max(b) } else { a + (place - below as f64) * (b - a) }
     }

@@ -106,7 +106,7 @@ fn a_continuous_stock_has_a_bound() {
     // With foresight, 0.7 goes at the higher price and 0.3 at the lower. Without, the first price is held against 1/2.
     let (foresight, truth) = (0.7 * 2.0 / 3.0 + 0.3 / 3.0, 0.3 + 0.4 * 5.0 / 8.0);
     let uncharged = bound(&common::problem(SELLER), &POOR[0]);
-    assert!((uncharged.0 - foresight).abs() < 4.0 * uncharged.1 && uncharged.1 < 0.06, "{uncharged:?}");
+    assert!((uncharged.0 - foresight).abs() < 4.0 * uncharged.1 && uncharged.1 < 0.02, "{uncharged:?}");
     for guess in &POOR[1..] {
         let (bound, stderr) = bound(&common::problem(SELLER), guess);
         assert!(bound > truth - 3.0 * stderr, "{bound} ± {stderr}");

@@ -29,7 +29,7 @@ impl Solver for Mistaken {
     }
 
     fn assess(&self, problem: &Arc<dyn Problem>) -> Result<String, SolveError> {
-        let is_regulator = problem.spec().controls[0].range == self.0.spec().controls[0].range;
+        let is_regulator = matches!(&problem.spec().controls[..], [only] if only.range.is_some());
         is_regulator.then(String::new).ok_or_else(|| SolveError::Unsuited("it takes one real control".into()))
     }
 
