@@ -7,8 +7,12 @@ use clap::{Args, Parser, Subcommand, value_parser};
 use retrograde::model_file::Error;
 use retrograde::{Backend, ModelFile, Override, Settings, Tolerance};
 
+use crate::act::ActRequest;
 use crate::calibrate::CalibrateRequest;
 use crate::crowd::CrowdRequest;
+use crate::report::ReportRequest;
+use crate::simulate::SimulateRequest;
+use crate::solve::SingleSolveRequest;
 
 const MAX_THREADS: i64 = 1024;
 
@@ -40,7 +44,13 @@ pub struct Arguments {
 pub enum Command {
     /// Solve a model to a tolerance
     #[command(after_help = EXIT_STATUSES)]
-    Solve(SolveRequest),
+    Solve(SingleSolveRequest),
+    /// Ask a saved policy what to do
+    Act(ActRequest),
+    /// Run a saved policy on fresh paths, or along a history
+    Simulate(SimulateRequest),
+    /// Draw a saved solution as one HTML page
+    Report(ReportRequest),
     /// Say what a model means and which methods fit it, without solving
     Check(ModelRequest),
     /// Solve a model by every method that fits, with 60 seconds for each unless a limit is given
@@ -127,10 +137,8 @@ impl ModelRequest {
         let overrides = self.overrides.iter().map(|text| text.parse()).collect::<Result<Vec<Override>, _>>()?;
         let file = ModelFile::open(&self.model, &overrides)?;
         let file = if let Some(step) = self.start_step { file.starting_at(step)? } else { file };
-        let mut options = file.solver_options();
-        options.extend(self.options.iter().cloned());
-        let from_options = options.remove("method");
-        Ok((file, Settings { method: self.method.clone().or(from_options), options, seed, ..Settings::default() }))
+        let settings = Settings::of_model(&file, self.options.iter().cloned());
+        Ok((file, Settings { method: self.method.clone().or(settings.method), seed, ..settings }))
     }
 }
 

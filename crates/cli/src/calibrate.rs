@@ -6,8 +6,7 @@ use std::time::Instant;
 use clap::Args;
 use retrograde::core_types::readable;
 use retrograde::lob_sim::{Calibration, CalibrationSettings, FlowFit, FlowKind, Shape, calibrate};
-use retrograde::{Error, check_destination, write_atomically};
-use serde_json::{Map, Value, json};
+use retrograde::{Error, calibration_json, check_destination, write_atomically};
 
 use crate::outcome::{Failure, Report, aligned};
 
@@ -41,7 +40,7 @@ pub fn run(request: &CalibrateRequest, seed: u64, started: Instant) -> Result<Re
     let fitted = calibrate(messages, book, &settings).map_err(Failure::wrong_input)?;
     let failed = |error| Error::input(format!("cannot write {}: {error}", output.display()));
     write_atomically(output, |file| file.write_all(fitted.model.as_bytes()).map_err(failed))?;
-    Ok(Report::new(text(&fitted, output), json(&fitted, seed, started)))
+    Ok(Report::new(text(&fitted, output), calibration_json(&fitted, seed, started)))
 }
 
 fn text(fitted: &Calibration, output: &Path) -> String {
@@ -75,28 +74,4 @@ fn text(fitted: &Calibration, output: &Path) -> String {
     let shapes =
         table(("mean", "observed  simulated  distance between the laws"), fitted.shapes.iter().map(shape).collect());
     [aligned(&rows), flows, shapes].join("\n")
-}
-
-fn json(fitted: &Calibration, seed: u64, started: Instant) -> Value {
-    let flow = |own: &FlowFit| {
-        let FlowFit { flow, orders, lots, distance, quantiles } = own;
-        json!({ "flow": flow.to_string(), "orders": orders, "lots": lots, "distance": distance, "threshold": own.threshold(), "quantiles": quantiles })
-    };
-    let shape = |own: &Shape| {
-        let Shape { name, observed, simulated } = own;
-        json!({ "name": name, "observed": observed, "simulated": simulated, "means": own.means(), "distance": own.distance() })
-    };
-    json!({
-        "events": (1..).zip(fitted.events).map(|(kind, rows)| (kind.to_string(), rows.into())).collect::<Map<_, _>>(),
-        "duration": fitted.seconds,
-        "levels": fitted.market.levels(),
-        "tick": fitted.tick,
-        "lot": fitted.lot,
-        "spectral_radius": fitted.market.kernel.as_ref().map(|kernel| kernel.radius()),
-        "flows": fitted.flows.iter().map(flow).collect::<Value>(),
-        "shapes": fitted.shapes.iter().map(shape).collect::<Value>(),
-        "notes": fitted.notes,
-        "seed": seed,
-        "seconds": started.elapsed().as_secs_f64(),
-    })
 }

@@ -2,11 +2,14 @@
 
 use std::time::{Duration, Instant};
 
+use retrograde::digits::{two_digits, with_error};
+use retrograde::{Extras, Solved};
 use serde_json::{Value, json};
 
 use crate::arguments::SolveRequest;
 use crate::outcome::{Failure, Report};
-use crate::solve::{self, two_digits, with_error};
+use crate::progress::Console;
+use crate::solve::described;
 
 /// Each method's time, unless the user sets a limit.
 const TIME_LIMIT: Duration = Duration::from_secs(60);
@@ -19,7 +22,9 @@ pub fn run(request: &SolveRequest, seed: u64) -> Result<Report, Failure> {
     let (verdicts, _) = crate::check::assess(&file, &settings)?;
     let (mut results, mut is_accurate, mut first_failure) = (Vec::new(), false, None);
     for &(method, _) in verdicts.iter().filter(|(_, verdict)| verdict.is_ok()) {
-        match solve::report(request, &file, &settings.for_method(method), Instant::now()) {
+        let (started, extras) = (Instant::now(), Extras { intrinsic: request.intrinsic, ..Extras::default() });
+        let solved = Solved::new(file.clone(), &settings.for_method(method), &extras, &Console::start());
+        match solved.map(|solved| described(&solved, started)).map_err(Failure::from) {
             Ok(report) => {
                 is_accurate |= report.shortfall.is_none();
                 results.push(report.json);

@@ -5,13 +5,13 @@ use std::time::{Duration, Instant};
 
 use clap::{Args, value_parser};
 use retrograde::core_types::Watch;
+use retrograde::digits::with_error;
 use retrograde::model_file::Error;
 use serde_json::json;
 
 use crate::arguments::SolveRequest;
 use crate::outcome::{Failure, Report, aligned};
 use crate::progress::Console;
-use crate::solve::{self, with_error};
 
 /// Without `--paths`, each size of crowd gets about this many steps of one particle, within these numbers of paths.
 const WORK: usize = 200_000_000;
@@ -59,6 +59,6 @@ pub fn run(request: &CrowdRequest, seed: u64, started: Instant) -> Result<Report
         "seed": seed,
         "seconds": started.elapsed().as_secs_f64(),
     });
-    let shortfall = (!answer.is_accurate()).then(|| solve::shortfall(answer.tolerance, answer.ending));
+    let shortfall = (!answer.is_accurate()).then(|| retrograde::shortfall(answer.tolerance, answer.ending));
     Ok(Report { text: aligned(&rows), json, shortfall })
 }

@@ -1,5 +1,6 @@
 //! The `retrograde` command.
 
+mod act;
 mod arguments;
 mod backends;
 mod calibrate;
@@ -10,9 +11,10 @@ mod derived;
 mod market;
 mod models;
 mod outcome;
-mod plant;
 mod progress;
 mod quantize;
+mod report;
+mod simulate;
 mod solve;
 
 use std::process::ExitCode;
@@ -39,6 +41,9 @@ fn run(arguments: &Arguments, started: Instant) -> Result<Report, Failure> {
     }
     match &arguments.command {
         Command::Solve(request) => solve::run(request, arguments.seed, started),
+        Command::Act(request) => act::run(request, arguments.json),
+        Command::Simulate(request) => simulate::run(request, arguments.seed),
+        Command::Report(request) => report::run(request, arguments.seed),
         Command::Check(request) => check::run(request, arguments.seed),
         Command::Compare(request) => compare::run(request, arguments.seed),
         Command::Crowd(request) => crowd::run(request, arguments.seed, started),

@@ -3,6 +3,7 @@
 use std::io::{ErrorKind, IsTerminal, Write};
 use std::process::ExitCode;
 
+pub use retrograde::aligned;
 use retrograde::model_file::Error;
 use retrograde::{ModelFile, SolveError};
 
@@ -94,10 +95,4 @@ impl From<retrograde::Error> for Failure {
 /// Writes to standard error. If that is closed there is nobody to tell, and the exit status still speaks.
 pub fn tell(message: &str) {
     let _ = writeln!(std::io::stderr(), "{message}");
-}
-
-/// Lines of a label and a text, with the texts aligned.
-pub fn aligned(rows: &[(impl AsRef<str>, String)]) -> String {
-    let width = rows.iter().map(|(label, _)| label.as_ref().chars().count()).max().unwrap_or(0);
-    rows.iter().map(|(label, text)| format!("{:width$}  {text}\n", label.as_ref())).collect()
 }

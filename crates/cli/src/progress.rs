@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use retrograde::core_types::readable;
+use retrograde::digits::with_error;
 use retrograde::{Observer, Progress};
 
 use crate::outcome::tell;
-use crate::solve::with_error;
 
 /// A solve that is over by then would only make the bar flicker.
 const QUIET_START: Duration = Duration::from_millis(200);

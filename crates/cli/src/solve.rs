@@ -1,113 +1,44 @@
 //! `retrograde solve`.
 
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use retrograde::core_types::readable;
-use retrograde::{Ending, Extras, Figures, ModelFile, Settings, Solved};
+use clap::Args;
+use retrograde::{Extras, Figures, Solved, check_destination};
 
 use crate::arguments::SolveRequest;
-use crate::outcome::{Failure, Report, aligned};
+use crate::outcome::{Failure, Report, tell};
 use crate::progress::Console;
 
-pub fn run(request: &SolveRequest, seed: u64, started: Instant) -> Result<Report, Failure> {
-    let (file, settings) = request.open(seed, started)?;
-    report(request, &file, &settings, started)
+#[derive(Args)]
+#[command(allow_negative_numbers = true)]
+pub struct SingleSolveRequest {
+    #[command(flatten)]
+    solve: SolveRequest,
+    /// Also give the derivative of the value in these parameters
+    #[arg(long = "sensitivity", value_name = "NAME,...", value_delimiter = ',')]
+    sensitivities: Vec<String>,
+    /// Keep the model and its policy in this file, for `act`, `simulate` and `report`
+    #[arg(long, value_name = "FILE")]
+    save: Option<PathBuf>,
 }
 
-/// Solves a model that is already open.
-pub fn report(
-    request: &SolveRequest,
-    file: &ModelFile,
-    settings: &Settings,
-    started: Instant,
-) -> Result<Report, Failure> {
-    let extras = Extras { intrinsic: request.intrinsic, ..Extras::default() };
-    Ok(described(&Solved::new(file.clone(), settings, &extras, &Console::start())?, started))
+pub fn run(request: &SingleSolveRequest, seed: u64, started: Instant) -> Result<Report, Failure> {
+    let SingleSolveRequest { solve, sensitivities, save } = request;
+    let (file, settings) = solve.open(seed, started)?;
+    let tables = file.tables();
+    let inputs: Vec<&Path> = tables.iter().chain([&solve.model.model]).map(PathBuf::as_path).collect();
+    save.iter().try_for_each(|path| check_destination(path, &inputs))?;
+    let sensitivities = sensitivities.iter().map(|name| name.trim().into()).collect();
+    let extras = Extras { intrinsic: solve.intrinsic, sensitivities };
+    let solved = Solved::new(file, &settings, &extras, &Console::start())?;
+    // The figures may have taken long, and outlive a full disk.
+    save.iter().try_for_each(|path| solved.save(path)).inspect_err(|_| tell(&solved.figures().to_string()))?;
+    Ok(described(&solved, started))
 }
 
-fn described(solved: &Solved, started: Instant) -> Report {
+/// The result of a command that began at `started`.
+pub fn described(solved: &Solved, started: Instant) -> Report {
     let figures = Figures { seconds: started.elapsed().as_secs_f64(), ..solved.figures().clone() };
-    let shortfall = (!figures.accurate).then(|| shortfall(figures.tolerance, figures.ending));
-    Report { text: aligned(&rows(&figures)), json: figures.to_json(), shortfall }
-}
-
-fn rows(figures: &Figures) -> Vec<(&'static str, String)> {
-    let mut rows = vec![("value", with_error(figures.value, figures.value_error))];
-    if let Some((value, stderr)) = figures.policy_value.zip(figures.policy_stderr) {
-        let policy = match figures.paths {
-            _ if figures.gains.is_some() => readable(value),
-            0 => format!("{} (exact)", with_error(value, 0.0).trim_end_matches(" ± 0")),
-            paths => format!("{} (standard error, {paths} fresh paths)", with_error(value, stderr)),
-        };
-        rows.push(("policy", policy));
-    }
-    if let Some((value, stderr)) = figures.bound.zip(figures.bound_stderr) {
-        rows.push(("bound", format!("{} (standard error; no policy does better)", with_error(value, stderr))));
-    }
-    rows.extend(crate::market::rows(figures));
-    if let Some(gains) = &figures.gains {
-        rows.push(("gains", crate::plant::listed(gains)));
-    }
-    if let Some((value, error)) = figures.intrinsic_value.zip(figures.intrinsic_error) {
-        rows.push(("intrinsic", with_error(value, error)));
-        rows.push(("extrinsic", with_error(figures.value - value, figures.value_error + error)));
-    }
-    rows.extend([
-        ("method", format!("{}: {}", figures.method, figures.reason)),
-        ("effort", figures.effort.clone()),
-        ("time", format!("{} s; {}", two_digits(figures.seconds), figures.ending)),
-    ]);
-    rows
-}
-
-/// The warning for an answer that is less accurate than was asked.
-pub fn shortfall(tolerance: f64, ending: Ending) -> String {
-    format!("the answer is not known to be within the tolerance of {}: {ending}", two_digits(tolerance))
-}
-
-pub fn two_digits(number: f64) -> String {
-    readable(format!("{number:.1e}").parse().unwrap_or(number))
-}
-
-/// A value and its error, both to the second digit of the error.
-pub fn with_error(value: f64, error: f64) -> String {
-    const MOST_DIGITS: i32 = 10;
-    if !error.is_finite() || !value.is_finite() {
-        return format!("{} (error unknown)", readable(value));
-    }
-    let exponent = |number: f64| number.abs().log10().floor() as i32;
-    if error <= value.abs() * 10f64.powi(-MOST_DIGITS) {
-        let rounded = format!("{value:.*e}", MOST_DIGITS as usize - 1).parse().unwrap_or(value) + 0.0;
-        let plain = rounded == 0.0 || (-4..12).contains(&exponent(rounded));
-        return format!("{} ± {}", if plain { rounded.to_string() } else { format!("{rounded:e}") }, two_digits(error));
-    }
-    let (leading, last) = (exponent(value.abs().max(error)), exponent(error) - 1);
-    let scale = if (-4..12).contains(&leading) { 0 } else { leading };
-    let [value, error] = [value, error].map(|number| {
-        let digits = (number / 10f64.powi(last)).round() + 0.0;
-        format!("{:.*}", (scale - last).max(0) as usize, digits * 10f64.powi(last - scale))
-    });
-    if scale == 0 { format!("{value} ± {error}") } else { format!("({value} ± {error})e{scale}") }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::with_error;
-
-    #[test]
-    fn digits_match_the_error() {
-        for (value, error, text) in [
-            (4.477_812, 0.002_34, "4.4778 ± 0.0023"),
-            (-1_234_567.8, 4321.0, "-1234600 ± 4300"),
-            (-0.000_01, 0.5, "0.00 ± 0.50"),
-            (1.234_56e-7, 2.1e-10, "(1.2346 ± 0.0021)e-7"),
-            (3.0e15, 1.0e13, "(3.000 ± 0.010)e15"),
-            (0.1 + 0.2, 0.0, "0.3 ± 0"),
-            (2.5, 1.23e-15, "2.5 ± 1.2e-15"),
-            (0.0, 0.0, "0 ± 0"),
-            (2.5, f64::INFINITY, "2.5 (error unknown)"),
-        ] {
-            assert_eq!(with_error(value, error), text);
-        }
-    }
+    Report { text: figures.to_string(), json: figures.to_json(), shortfall: figures.shortfall() }
 }

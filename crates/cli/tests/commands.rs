@@ -2,6 +2,7 @@
 
 use std::f64::consts::PI;
 use std::process::{Command, Output, Stdio};
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -138,13 +139,19 @@ fn ctrl_c_prints_the_best_answer_so_far() {
     let mut solve = command(&folder, "solve vanilla-option --tolerance 1e-13 --json");
     solve.stdout(Stdio::piped()).stderr(Stdio::piped());
     let interrupted_after = |milliseconds| {
-        let child = solve.spawn().unwrap();
-        std::thread::sleep(std::time::Duration::from_millis(milliseconds));
+        let mut child = solve.spawn().unwrap();
+        std::thread::sleep(Duration::from_millis(milliseconds));
         Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
+        // A background job ignores a signal that comes before its handler, and would solve on for minutes.
+        let sent = Instant::now();
+        while child.try_wait().unwrap().is_none() && sent.elapsed() < Duration::from_millis(500 + 10 * milliseconds) {
+            std::thread::sleep(Duration::from_millis(5));
+        }
+        child.kill().unwrap();
         child.wait_with_output().unwrap()
     };
     // The first answer comes early in the solve, so on a machine of any speed some doubling lands after it.
-    let output = (0..16).map(|power| 1 << power).map(interrupted_after).find(|output| !output.stdout.is_empty());
+    let output = (0..16).map(|power| 1 << power).map(interrupted_after).find(|output| output.status.code() == Some(3));
     let answer = parsed(&output.unwrap(), 3);
     assert_eq!(answer["ending"], "cancelled");
     assert_near(&answer["value"], 4.478, answer["value_error"].as_f64().unwrap().max(0.1));

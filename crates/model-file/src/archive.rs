@@ -1,7 +1,7 @@
 //! A model with all that it needs, so that it can be read again anywhere.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
@@ -44,6 +44,18 @@ impl Text {
 }
 
 impl ModelFile {
+    /// The CSV files that it has read.
+    pub fn tables(&self) -> Vec<PathBuf> {
+        let files = |Span { source, .. }: &Span| {
+            let tables = source.tables.lock().unwrap_or_else(PoisonError::into_inner);
+            tables
+                .keys()
+                .filter_map(|key| Some(source.directory.as_ref()?.join(key.lines().next()?)))
+                .collect::<Vec<_>>()
+        };
+        self.overrides.iter().map(Override::span).chain([&self.root.span]).flat_map(files).collect()
+    }
+
     /// Its plain data.
     pub fn archive(&self) -> Archive {
         let overrides = self.overrides.iter().map(|each| Text::of(each.span())).collect();

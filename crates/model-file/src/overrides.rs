@@ -3,9 +3,9 @@
 use std::path::Path;
 use std::str::FromStr;
 
-use crate::Error;
 use crate::document::{Entry, Item, Value};
 use crate::source::Span;
+use crate::{Error, ModelFile};
 
 const TOP_LEVEL: [&str; 2] = ["steps", "horizon"];
 
@@ -79,4 +79,16 @@ fn trimmed(span: &Span) -> Span {
 
 fn entries(item: &mut Item) -> Option<&mut Vec<Entry>> {
     if let Value::Table(entries) = &mut item.value { Some(entries) } else { None }
+}
+
+impl ModelFile {
+    /// The overrides that were applied to its text, in order.
+    pub fn overrides(&self) -> &[Override] {
+        &self.overrides
+    }
+
+    /// The names in `[parameters]`, in the order of the file.
+    pub fn parameter_names(&self) -> impl Iterator<Item = &str> {
+        self.root.section("parameters").into_iter().flatten().map(|entry| entry.key.as_str())
+    }
 }

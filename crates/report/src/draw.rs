@@ -7,7 +7,7 @@ use plotters::prelude::*;
 use crate::chart::is_drawable;
 use crate::labels::label;
 use crate::palette::Scale;
-use crate::{Cells, Chart, Layer, Mark};
+use crate::{Cells, Chart, Ink, Layer, Mark};
 
 /// Plotters rounds to whole pixels, so the canvas is this much finer than the screen.
 const FINE: u32 = 4;
@@ -93,6 +93,9 @@ fn draw_layer(canvas: &mut Canvas, layer: &Layer, [across, up]: [[f64; 2]; 2]) -
     let dashed = |ends| DashedLineSeries::new(ends, 5 * FINE, 4 * FINE, colour.stroke_width(3 * FINE / 2));
     match &layer.mark {
         Mark::Line(points) | Mark::Dots(points) => {
+            // A guide may cross cells as dark as itself.
+            let haloed = runs(points, inside).filter(|_| layer.ink == Ink::Guide);
+            canvas.draw_series(haloed.map(|run| path(run, WHITE.stroke_width(4 * FINE))))?;
             canvas.draw_series(runs(points, inside).map(|run| path(run, colour.stroke_width(2 * FINE))))?;
             let dotted = runs(points, inside).filter(|run| run.len() == 1 || matches!(layer.mark, Mark::Dots(_)));
             canvas.draw_series(dotted.flatten().map(|&[x, y]| Circle::new((x, y), 3 * FINE, colour.filled())))?;

@@ -68,7 +68,7 @@ impl Scale {
 
     /// Zero, where it is in range, is grey: above it is blue and below it orange.
     pub fn colour(&self, value: f64) -> RGBColor {
-        let shade = |ramp, share: f64| along(ramp, 0.15 + 0.85 * (share * SHADES).round() / SHADES);
+        let shade = |ramp, share: f64| along(ramp, 0.15 + 0.7 * (share * SHADES).round() / SHADES);
         let Self { low, high, .. } = *self;
         if low > 0.0 || high < 0.0 {
             shade(&BLUES, if high > low { (value - low) / (high - low) } else { 0.5 })

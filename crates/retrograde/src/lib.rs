@@ -18,24 +18,32 @@
 //! A problem comes from a [`ModelFile`], from a [`Model`] built in Rust, or from any type that implements [`Problem`].
 //! [`solve`] also takes a [`BsdeProblem`], and then gives a [`BsdeAnswer`]; or a [`Plant`], for a [`PlantAnswer`].
 //!
-//! [`Solved`] does the same for a model file of any kind, and can then be saved, asked for decisions and simulated.
+//! [`Solved`] does the same for a model file of any kind, and can then be saved, asked for decisions, simulated and
+//! drawn.
 
 mod act;
+mod calibration;
+pub mod digits;
 mod error;
 mod methods;
 mod output;
+mod quantize;
+mod report;
 mod sensitivity;
 mod simulate;
 mod solvable;
 mod solve;
 mod solved;
 mod stationary;
+mod text;
 mod world;
 
 pub use act::Actions;
+pub use calibration::calibration_json;
 pub use error::Error;
 pub use methods::{Assessment, solvers};
 pub use output::{check_destination, write_atomically};
+pub use quantize::quantize;
 pub use retrograde_bsde as bsde;
 pub use retrograde_core_types::{
     self as core_types, Backend, Block, Bsde, BsdeProblem, Fault, Model, Observer, Plant, Policy, Problem, Progress,
@@ -53,6 +61,7 @@ pub use retrograde_nn_solvers as nn_solvers;
 pub use retrograde_numerics as numerics;
 pub use retrograde_quantization as quantization;
 pub use retrograde_regression as regression;
+pub use retrograde_report as page;
 pub use retrograde_tabular as tabular;
 pub use retrograde_td_learning as td_learning;
 pub use sensitivity::{Sensitivity, Technique};
@@ -60,3 +69,4 @@ pub use simulate::{Paths, Scenario, Simulation, Statistics, Summary};
 pub use solvable::Solvable;
 pub use solve::{Settings, Solution, assess, solve, solve_with};
 pub use solved::{Extras, FORMAT_VERSION, Figures, LearnedAgent, Readers, Solved};
+pub use text::{aligned, shortfall};

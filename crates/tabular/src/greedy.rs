@@ -42,12 +42,17 @@ impl Lookahead {
 
     /// The best controls at `states` when `later` is paid from the next state on, and the rewards that they get.
     pub fn choose(&self, states: &Block, later: &dyn ValueFunction) -> Choice {
+        self.choose_at(0, states, later)
+    }
+
+    /// The same at `step` of a problem whose steps differ. `later` is still read at its step 0.
+    pub fn choose_at(&self, step: usize, states: &Block, later: &dyn ValueFunction) -> Choice {
         let (stages, sign) = (self.stages.as_ref(), self.stages.problem().spec().objective.sign());
         let read = |outcome: &Outcome, out: &mut [f64]| {
             let payoffs = later.value(0, &outcome.states());
             out.iter_mut().zip(payoffs.row(0)).for_each(|(out, payoff)| *out = score::of_reward(sign * payoff));
         };
-        let expect = |points: &Block| self.ahead.expect(stages.ahead(), 0, points, read);
+        let expect = |points: &Block| self.ahead.expect(stages.ahead(), step, points, read);
         // Discrete controls at neighbouring states lead to the same post-decision points.
         let is_discrete = |control: &ControlSpec| control.integer || control.range.is_none();
         let repeats = stages.is_tabulable() && stages.problem().spec().controls.iter().all(is_discrete);
@@ -56,13 +61,15 @@ impl Lookahead {
             let points = candidates.points();
             let mut ahead = if repeats { memory.borrow_mut().recall(&points, 1, expect) } else { expect(&points) };
             if let Some((noise, side)) = self.side.as_ref().zip(stages.side()) {
-                ahead.view_mut().scaled_add(1.0, &noise.expect(side, 0, &candidates.side_points(), |_, _| ()).view());
+                ahead
+                    .view_mut()
+                    .scaled_add(1.0, &noise.expect(side, step, &candidates.side_points(), |_, _| ()).view());
             }
             for (lane, (out, ahead)) in out.iter_mut().zip(ahead.row(0)).enumerate() {
                 *out = candidates.reward()[lane] + if candidates.alive()[lane] == 0.0 { 0.0 } else { *ahead };
             }
         };
-        self.search.best(stages, 0, states, &worth)
+        self.search.best(stages, step, states, &worth)
     }
 }
 

@@ -22,7 +22,7 @@ pub struct Columns {
     pub names: Vec<String>,
     /// The numbers, row by row. An empty cell is not a number.
     pub entries: Vec<f64>,
-    /// The number of each row in the file.
+    /// The number of each row in the file; 0 for one that messages need not name.
     pub lines: Vec<usize>,
     /// The headings of the columns that were not read.
     pub others: Vec<String>,
@@ -101,7 +101,10 @@ impl Columns {
 
     /// An error about a row, counted from 0.
     pub fn error(&self, row: usize, problem: impl std::fmt::Display) -> Error {
-        Error::new(format!("row {} of {}: {problem}", self.lines[row], self.source))
+        match self.lines[row] {
+            0 => Error::new(problem.to_string()),
+            line => Error::new(format!("row {line} of {}: {problem}", self.source)),
+        }
     }
 }
 

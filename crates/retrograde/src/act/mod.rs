@@ -2,12 +2,12 @@
 
 pub(crate) mod region;
 mod slopes;
+mod tables;
 
 use ndarray::{Array1, Array2, ArrayView2, ArrayViewMut2, Axis, s};
 use rayon::prelude::*;
 use retrograde_core_types::rollout::{inadmissible, nearest};
 use retrograde_core_types::{Block, StateKind, readable};
-use retrograde_model_file::{self as model_file, Columns};
 
 use crate::world::Player;
 use crate::{Error, Solved};
@@ -61,7 +61,7 @@ impl Solved {
             return Err(Error::input(format!("nothing is decided at step {step}, which is the end")));
         }
         player.in_blocks(own, states, player.world.controls.len(), |states| {
-            let controls = (!is_end).then(|| player.policy.decide(own, states));
+            let controls = (!is_end).then(|| player.decide(own, states));
             let mut declared = player.world.declared(own, states, controls.as_ref());
             let misses = controls.map(|controls| inadmissible(player.world.problem.as_ref(), own, states, &controls));
             misses.into_iter().flatten().for_each(|(lane, _)| declared.view_mut().column_mut(lane).fill(f64::NAN));
@@ -72,7 +72,9 @@ impl Solved {
     /// The value function at `states`. It is the solver's own fit: the tolerance is not about it.
     pub fn value(&self, step: usize, states: ArrayView2<f64>) -> Result<Array1<f64>, Error> {
         let (player, own) = (self.player()?, self.own_step(step)?);
-        Ok(player.in_blocks(own, states, 1, |states| player.value(own, states))?.remove_axis(Axis(1)))
+        let region = self.region(step)?;
+        let value = |states: &Block| player.value_or_ahead(own, states, &region::strays(&region, states));
+        Ok(player.in_blocks(own, states, 1, value)?.remove_axis(Axis(1)))
     }
 
     /// The controls, the values and their slopes, and which states are strange to the policy.
@@ -84,25 +86,6 @@ impl Solved {
         };
         let outside = Array2::from_shape_fn(states.dim(), is_outside);
         Ok(Actions { slopes: slopes::of(self, self.own_step(step)?, states)?, controls, values, outside })
-    }
-
-    /// The states that the columns of a table name, in the order of [`Solved::state_names`]. A column may also name a
-    /// definition that is monotone in one state.
-    pub fn states_from(&self, step: usize, table: &Columns) -> Result<Array2<f64>, Error> {
-        let (names, known) = (self.state_names()?, self.column_names()?);
-        self.own_step(step)?;
-        if let Some(name) = table.names.iter().find(|name| !known.contains(name)) {
-            return Err(model_file::Error::unknown("state", name, known.iter().map(String::as_str)).into());
-        }
-        let found = crate::simulate::states_in(self, table, step)?;
-        let mut states = Array2::zeros((table.rows(), names.len()));
-        for ((name, column), mut out) in names.iter().zip(found).zip(states.columns_mut()) {
-            let missing = || model_file::Error::new(format!("{} gives no value for the state `{name}`", table.source));
-            let column = column.ok_or_else(|| missing().help(format!("the policy needs `{}`", names.join("`, `"))))?;
-            out.assign(&Array1::from(column));
-        }
-        let (player, own) = (self.player()?, self.own_step(step)?);
-        player.misfit(own, states.view()).map_or(Ok(states), |(row, problem)| Err(table.error(row, problem).into()))
     }
 
     /// The problem's step for one of the model's, up to and including the end.

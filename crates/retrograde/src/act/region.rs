@@ -1,6 +1,6 @@
 //! Where a policy was trained.
 
-use retrograde_core_types::{Ends, Purpose, Watch, ends_of, stream};
+use retrograde_core_types::{Block, Ends, Purpose, Watch, ends_of, stream};
 
 use crate::world::{Moment, Player, Walker};
 use crate::{Error, Solved};
@@ -18,7 +18,23 @@ pub(crate) fn is_outside([lo, hi]: [f64; 2], value: f64) -> bool {
     value < lo - slack || value > hi + slack
 }
 
+/// The lanes whose first states are outside `region`.
+pub(crate) fn strays(region: &[[f64; 2]], states: &Block) -> Vec<usize> {
+    let strays = |&lane: &usize| region.iter().enumerate().any(|(row, &ends)| is_outside(ends, states.row(row)[lane]));
+    (0..states.lanes()).filter(strays).collect()
+}
+
 impl Solved {
+    /// Whether the value is known only at listed states, and not between them.
+    pub(crate) fn is_listed(&self) -> bool {
+        self.player().is_ok_and(|player| {
+            let (spec, mut near) = (player.world.spec(), player.world.spec().initial(1));
+            near.as_mut_slice().iter_mut().for_each(|state| *state += 1.234_567e-3 * state.abs().max(1.0));
+            let is_known = |states: &Block| player.value(spec.clock.lead, states).row(0)[0].is_finite();
+            is_known(&spec.initial(1)) && !is_known(&near)
+        })
+    }
+
     /// For each of [`Solved::state_names`], the interval in which the policy was trained for `step`. Outside it, the
     /// policy still keeps to the limits, but its decisions and values are guesses.
     pub fn region(&self, step: usize) -> Result<Ends, Error> {

@@ -3,6 +3,7 @@
 use ndarray::{Array2, ArrayView2};
 use retrograde_core_types::{Block, Laws, Purpose, Search, StateKind, stream};
 
+use super::region::strays;
 use crate::world::Player;
 use crate::{Error, Solved};
 
@@ -20,6 +21,8 @@ pub(super) fn of(solved: &Solved, step: usize, states: ArrayView2<f64>) -> Resul
     let can_look_ahead = spec.steps().is_some_and(|steps| step < steps);
     let (widths, later) = (width(step), width(step + usize::from(can_look_ahead)));
     let draws = (DRAWS[0] / states.len().max(1)).clamp(8, DRAWS[1]);
+    let (region, is_listed) = (&solved.own_region(player, step)[..states.ncols()], solved.is_listed());
+    let is_last = spec.steps() == Some(step + 1);
     let slope = |block: &Block, row: usize| {
         // A value that was fitted at one point, as at the start, has no slope of its own. The next step's gives it one.
         let is_flat = widths[row] <= 1e-3 * later[row] && can_look_ahead;
@@ -28,18 +31,22 @@ pub(super) fn of(solved: &Solved, step: usize, states: ArrayView2<f64>) -> Resul
             let mut moved = block.clone();
             for value in moved.row_mut(row) {
                 let reach = if span.is_normal() { REACH * span } else { 1e-4 * value.abs().max(1e-2) };
-                *value =
-                    neighbour(&spec.states[row].kind, *value, side * reach).max(ranges[row][0]).min(ranges[row][1]);
+                let kind = match &spec.states[row].kind {
+                    StateKind::Real if is_listed => &StateKind::Integer,
+                    kind => kind,
+                };
+                *value = neighbour(kind, *value, side * reach).max(ranges[row][0]).min(ranges[row][1]);
             }
             moved
         });
-        let worth = |moved: &Block| {
-            if is_flat { look_ahead(player, step, block, moved, draws) } else { player.value(step, moved) }
+        let worth = |moved: &Block| match is_flat {
+            true => under_control(player, step, block, moved, draws),
+            false => player.value_or_ahead(step, moved, &strays(region, block)),
         };
         let rises = &worth(&above).view().row(0) - &worth(&below).view().row(0);
         let slopes = rises / (&above.view().row(row) - &below.view().row(row));
         // Where paths only ever have one value, nothing has been learned of the slope.
-        slopes.mapv(|slope| if span > 0.0 && slope.is_finite() { slope } else { f64::NAN })
+        slopes.mapv(|slope| if (span > 0.0 || is_last) && slope.is_finite() { slope } else { f64::NAN })
     };
     player.in_blocks(step, states, states.ncols(), |block| {
         let mut slopes = Block::scratch(states.ncols(), block.lanes());
@@ -62,8 +69,8 @@ fn neighbour(kind: &StateKind, value: f64, shift: f64) -> f64 {
 }
 
 /// One row: the mean payoff of a step from each of `moved` under the control for `states`, plus the value after it.
-fn look_ahead(player: &Player, step: usize, states: &Block, moved: &Block, draws: usize) -> Block {
-    let (problem, mut controls) = (&player.world.problem, player.policy.decide(step, states));
+fn under_control(player: &Player, step: usize, states: &Block, moved: &Block, draws: usize) -> Block {
+    let (problem, mut controls) = (&player.world.problem, player.decide(step, states));
     Search::repair(problem, &player.world.control_scales(), step, moved, &mut controls);
     let mut means = Block::scratch(1, states.lanes());
     for (lane, mean) in means.row_mut(0).iter_mut().enumerate() {

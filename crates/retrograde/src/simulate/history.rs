@@ -29,6 +29,7 @@ pub(super) fn replay(
     if model.terms.substeps == 1 {
         infer_noises(model, &mut record, &steered)?;
     }
+    close_ends(model, &mut record)?;
     let mut replay =
         Model { stationary: false, steps: history.end, horizon: history.end as f64 * model.dt(), ..model.clone() };
     for (state, is_steered) in replay.states.iter_mut().zip(steered) {
@@ -45,6 +46,21 @@ pub(super) fn replay(
     let strange: Vec<_> = unused.filter_map(|heading| misspelt(heading, model, defined)).collect();
     notes.extend(strange);
     Ok(replay)
+}
+
+/// Holds a state still over the last step if its end is not known, and nothing is paid on it there.
+fn close_ends(model: &Model, record: &mut Record) -> Result<(), Error> {
+    let stop = model.stopping.iter().flat_map(|own| [&own.payoff, &own.allowed]);
+    let exit = model.terms.exit.iter().flat_map(|own| [&own.until, &own.payoff]);
+    let paid: Vec<_> = stop.chain(exit).chain([&model.terminal]).flat_map(|expr| record.scalars(expr)).collect();
+    for state in model.states.iter().flat_map(|state| parts(&state.variable)) {
+        match (record.open_ends.remove(&state), record.known.get_mut(&state).map(Vec::as_mut_slice)) {
+            (Some(error), _) if Expr::concat(&paid).depends_on(&[state]) => return Err(error),
+            (Some(_), Some([.., before, last])) => *last = *before,
+            _ => {}
+        }
+    }
+    Ok(())
 }
 
 /// A note on a heading that is nearly one of the model's names.

@@ -54,7 +54,7 @@ pub struct Scenario {
 type Sink<'a> = &'a mut dyn FnMut(&[String], usize, &[f64]) -> Result<(), Error>;
 
 /// `name`, with underscores after it if the model has taken it.
-fn unused_name(name: &str, taken: &[String]) -> String {
+pub(crate) fn unused_name(name: &str, taken: &[String]) -> String {
     if taken.iter().any(|own| own == name) { unused_name(&format!("{name}_"), taken) } else { name.into() }
 }
 
@@ -104,7 +104,7 @@ impl Solved {
             let replay = history::replay(&model, &mut defined, history, &mut notes)?;
             world = World::of_model(&replay).map_err(|fault| file.locate(&fault))?;
         }
-        let walker = Walker::new(player, &world, length(player, &world, scenario)?);
+        let walker = Walker::new(player, &world, length(player, &world, scenario.steps)?);
         let is_sure = scenario.history.is_some() || world.spec().sources.is_empty();
         let usual = (USUAL_WORK / walker.steps.min(10 * LONG_RUN)).clamp(USUAL_PATHS[0], USUAL_PATHS[1]);
         let paths = if is_sure { 1 } else { scenario.paths.unwrap_or(usual) };
@@ -142,8 +142,8 @@ impl Solved {
 }
 
 /// The steps of a path, where the model does not say.
-fn length(player: &Player, world: &World, scenario: &Scenario) -> Result<usize, Error> {
-    match (scenario.steps, world.spec().horizon) {
+pub(crate) fn length(player: &Player, world: &World, asked: Option<usize>) -> Result<usize, Error> {
+    match (asked, world.spec().horizon) {
         (Some(_), Horizon::Steps(_)) => {
             Err(Error::input("these paths have a last step, so their length cannot be set"))
         }
@@ -176,10 +176,10 @@ fn gather(
     let block = |block: usize| -> Result<Tally, SolveError> {
         let count = lanes.min(paths - block * lanes);
         let rows = vec![Vec::new(); written.saturating_sub(block * lanes).min(count)];
-        let mut tally = Tally { rows, payoffs: vec![0.0; count], ..Tally::default() };
+        let mut tally = Tally { rows, ..Tally::default() };
         let rng = &mut stream(scenario.seed, Purpose::Evaluation, 1 << 61 | block as u64);
         let payoffs = notebook.walker.run(count, rng, watch, |moment| notebook.note(moment, &mut tally))?;
-        Ok(if notebook.is_average() { tally } else { Tally { payoffs, ..tally } })
+        Ok(Tally { payoffs, ..tally })
     };
     let (mut all, round) = (Tally::default(), rayon::current_num_threads() * if sink.is_some() { 1 } else { 8 });
     let mut entries = 0;

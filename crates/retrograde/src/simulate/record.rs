@@ -26,6 +26,8 @@ pub(super) struct Record<'a> {
     pub known: HashMap<Expr, Vec<f64>>,
     /// The columns that told nothing.
     pub idle: Vec<String>,
+    /// The states whose last row could not be had from a definition, such as one that reads a curve past its end.
+    pub open_ends: HashMap<Expr, Error>,
 }
 
 impl<'a> Record<'a> {
@@ -37,7 +39,13 @@ impl<'a> Record<'a> {
         table: &'a Columns,
         steps: Vec<f64>,
     ) -> Result<Self, Error> {
-        let mut record = Self { model, table, known: [(Model::step(), steps)].into(), idle: table.names.clone() };
+        let mut record = Self {
+            model,
+            table,
+            known: [(Model::step(), steps)].into(),
+            idle: table.names.clone(),
+            open_ends: HashMap::new(),
+        };
         let variables =
             model.states.iter().map(|state| &state.variable).chain(model.noises.iter().map(|noise| &noise.variable));
         for part in variables.flat_map(parts) {
@@ -125,7 +133,15 @@ impl<'a> Record<'a> {
                 if miss == Miss::Unreached { error } else { error.help(format!("give a column `{state}` instead")) }
             })
         };
-        let places = column.iter().enumerate().map(place).collect::<Result<_, _>>()?;
+        let mut places: Vec<_> = column.iter().enumerate().map(place).collect();
+        if let [_, .., Err(error)] = &places[..]
+            && self.known[&Model::step()][places.len() - 1] == self.model.steps as f64
+            && !self.model.stationary
+        {
+            self.open_ends.insert(state.clone(), error.clone());
+            places.splice(places.len() - 1.., [Ok(f64::NAN)]);
+        }
+        let places = places.into_iter().collect::<Result<_, _>>()?;
         self.known.insert(state, places);
         Ok(())
     }
@@ -154,5 +170,10 @@ pub(crate) fn states_in(solved: &Solved, table: &Columns, step: usize) -> Result
         return Ok(world.states.iter().map(|name| table.column(name)).collect());
     };
     let mut record = Record::new(model, &definitions(solved.file(), model), table, vec![step as f64; table.rows()])?;
+    if let Some(error) =
+        world.states.iter().find_map(|name| record.open_ends.remove(&Expr::variable(name, Shape::Scalar)))
+    {
+        return Err(error.into());
+    }
     Ok(world.states.iter().map(|name| record.known.remove(&Expr::variable(name, Shape::Scalar))).collect())
 }

@@ -3,7 +3,7 @@
 use retrograde_core_types::{Block, Ends, Horizon, Model, Readout};
 use retrograde_expr::Expr;
 
-use crate::act::region::is_outside;
+use crate::act::region::strays;
 use crate::world::{Moment, Walker, component_names, readable_noises};
 use crate::{Error, Solved};
 
@@ -68,11 +68,6 @@ impl<'a> Notebook<'a> {
         })
     }
 
-    /// Whether a path's payoff is its mean per step, after the steps that it takes to forget its start.
-    pub fn is_average(&self) -> bool {
-        self.walker.world.spec().horizon == Horizon::Average
-    }
-
     pub fn note(&self, moment: &Moment, tally: &mut Tally) {
         let (world, spec, lanes) = (self.walker.world, self.walker.world.spec(), moment.paths.len());
         if !spec.clock.decides_at(moment.step) {
@@ -113,19 +108,11 @@ impl<'a> Notebook<'a> {
     fn note_decisions(&self, moment: &Moment, seen: &Block, tally: &mut Tally) {
         let own = self.walker.policy_step(moment.step).unwrap_or(0);
         let ends = &self.regions[own.min(self.regions.len() - 1)][..self.walker.world.states.len()];
-        let strays = |&lane: &usize| ends.iter().enumerate().any(|(row, &ends)| is_outside(ends, seen.row(row)[lane]));
-        tally.outside += (0..seen.lanes()).filter(strays).count();
+        tally.outside += strays(ends, seen).len();
         (tally.decisions, tally.adjusted) = (tally.decisions + seen.lanes(), tally.adjusted + moment.adjusted);
 
         let (first, steps) = (self.walker.steps / 2, self.walker.steps - self.walker.steps / 2);
         let Some(since) = moment.step.checked_sub(first).filter(|_| self.is_long_run) else { return };
-        if self.is_average() {
-            moment
-                .paths
-                .iter()
-                .zip(moment.payoffs)
-                .for_each(|(&path, payoff)| tally.payoffs[path] += payoff / steps as f64);
-        }
         // Each lane has its own steps, so that a cycle is seen in all its phases.
         let stride = (steps / SNAPSHOTS).max(1);
         let stride = if seen.lanes() >= stride { stride } else { 1 };

@@ -193,6 +193,10 @@ impl Figures {
 
     /// The object that `--json` prints. A number that is not finite is null.
     pub fn to_json(&self) -> serde_json::Value {
-        serde_json::json!(self)
+        let mut json = serde_json::json!(self);
+        for (name, found) in &self.sensitivities {
+            json["sensitivities"][name] = found.to_json();
+        }
+        json
     }
 }

@@ -1,13 +1,15 @@
 //! Every kind of model as one decision problem, seen under the names that its author gave.
 
+mod ahead;
 mod twins;
 mod walk;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use retrograde_core_types::{Block, Fault, Model, ModelProblem, Policy, Problem, Readout, Spec, ValueFunction};
 use retrograde_expr::{Expr, Shape};
 use retrograde_model_file::ModelFile;
+use retrograde_tabular::Lookahead;
 
 pub(crate) use self::walk::{Moment, Walker};
 use crate::Error;
@@ -33,6 +35,10 @@ pub(crate) struct Player {
     pub world: World,
     pub policy: Arc<dyn Policy>,
     pub value_function: Option<Arc<dyn ValueFunction>>,
+    /// Whether its controls are free decisions in steps, which the next step's values can guide.
+    can_look_ahead: bool,
+    lookahead: OnceLock<Option<Lookahead>>,
+    start: OnceLock<Vec<(usize, f64)>>,
 }
 
 /// The name of each component of something called `name`.
@@ -119,18 +125,15 @@ impl World {
 
 impl Player {
     pub fn new(file: &ModelFile, rule: &Rule) -> Result<Self, Error> {
-        let (policy, value_function) = match rule {
-            Rule::Decisions(world, own) => {
-                return Ok(Self {
-                    world: world.clone(),
-                    policy: own.policy.clone(),
-                    value_function: own.value_function.clone(),
-                });
-            }
-            Rule::Field(surface) => twins::Hedge::of(surface, file.model()),
-            Rule::Feedback(plant, formulas) => twins::Feedback::of(plant, formulas)?,
+        let twin = |(policy, value_function)| Ok::<_, Error>((rule.world(file)?, policy, Some(value_function)));
+        let (world, policy, value_function) = match rule {
+            Rule::Decisions(world, own) => (world.clone(), own.policy.clone(), own.value_function.clone()),
+            Rule::Field(surface) => twin(twins::Hedge::of(surface, file.model()))?,
+            Rule::Feedback(plant, formulas) => twin(twins::Feedback::of(plant, formulas)?)?,
         };
-        Ok(Self { world: rule.world(file)?, policy, value_function: Some(value_function) })
+        let can_look_ahead =
+            matches!(rule, Rule::Decisions(..)) && value_function.is_some() && world.spec().steps().is_some();
+        Ok(Self { world, policy, value_function, can_look_ahead, lookahead: OnceLock::new(), start: OnceLock::new() })
     }
 }
 

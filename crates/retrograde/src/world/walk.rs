@@ -1,7 +1,8 @@
 //! Follows a block of paths under a policy, in its own world or in another, and shows each step to a visitor.
 
 use retrograde_core_types::rollout::{Advance, advance, of_number};
-use retrograde_core_types::{Block, Fault, Horizon, Laws, Search, SolveError, Stream, Transition, Watch};
+use retrograde_core_types::{Block, Distribution, Fault, Horizon, Laws, Search, SolveError, Stream, Transition, Watch};
+use retrograde_numerics::Rule;
 
 use super::{Player, World};
 
@@ -23,12 +24,12 @@ pub(crate) struct Moment<'a> {
 
 pub(crate) struct Walker<'a> {
     pub player: &'a Player,
-    /// It has the controls of the player's world, and its states in the same order, perhaps with others after `shared`.
+    /// It has the states and the controls of the player's world.
     pub world: &'a World,
     /// The number of steps that are taken at most.
     pub steps: usize,
-    /// The rows of the world's states that the policy does not know.
-    pub foreign: std::ops::Range<usize>,
+    /// Whether each path has the same luck in any world, whatever the laws are and whichever paths have ended.
+    pub is_paired: bool,
     /// Whether paths go on where the policy would stop.
     pub never_stops: bool,
 }
@@ -36,7 +37,7 @@ pub(crate) struct Walker<'a> {
 impl<'a> Walker<'a> {
     /// `endless` is the number of steps if the world has no last one.
     pub fn new(player: &'a Player, world: &'a World, endless: usize) -> Self {
-        Self { player, world, steps: world.spec().steps().unwrap_or(endless), foreign: 0..0, never_stops: false }
+        Self { player, world, steps: world.spec().steps().unwrap_or(endless), is_paired: false, never_stops: false }
     }
 
     /// The policy's step for a step of this world, if something is decided then.
@@ -53,11 +54,9 @@ impl<'a> Walker<'a> {
         let Some(own) = self.policy_step(step).filter(|_| !self.never_stops) else {
             return Ok(Block::filled(spec.controls.len(), states.lanes(), 0.0));
         };
-        let seen =
-            Block::stacked(&[&states.part(0..self.foreign.start), &states.part(self.foreign.end..states.rows())]);
-        let controls = self.player.policy.decide(own, &seen);
+        let controls = self.player.decide(own, states);
         let Some(entry) = controls.as_slice().iter().position(|control| control.is_nan()) else { return Ok(controls) };
-        let place = self.player.world.spec().describe(own, &seen.lane(entry % seen.lanes()), &[]);
+        let place = self.player.world.spec().describe(own, &states.lane(entry % states.lanes()), &[]);
         Err(Fault::new(format!("the policy has no decision {place}, a state that it was not made for")))
     }
 
@@ -78,7 +77,8 @@ impl<'a> Walker<'a> {
             let mut controls = self.decide(step, &states)?;
             let adjusted = Search::repair(problem, &scales, own, &states, &mut controls).len();
             let laws = Laws::resolve(&spec.sources, &problem.law_arguments(own, &states, &controls));
-            let draws = Laws::draw(&laws, paths.len(), rng);
+            let draws =
+                if self.is_paired { paired(&laws, &paths, lanes, rng) } else { Laws::draw(&laws, paths.len(), rng) };
             let Advance { transition, troubles } = advance(problem.as_ref(), own, &states, &controls, &draws);
             if let Some(&(lane, trouble)) = troubles.first() {
                 let [state, control, draw] = [&states, &controls, &draws].map(|block| block.lane(lane));
@@ -88,7 +88,7 @@ impl<'a> Walker<'a> {
             let moves = Some((&controls, &draws, &transition));
             visit(&Moment { step, paths: &paths, states: &states, moves, payoffs, weights: &weights, adjusted });
             for ((&path, payoff), discount) in paths.iter().zip(payoffs).zip(discounts) {
-                totals[path] += weights[path] * payoff;
+                totals[path] += self.share(step) * weights[path] * payoff;
                 weights[path] *= discount;
             }
             let going: Vec<_> = (0..paths.len()).filter(|&lane| discounts[lane] != 0.0).collect();
@@ -102,6 +102,14 @@ impl<'a> Walker<'a> {
         visit(&Moment { step, paths: &paths, states: &states, moves: None, payoffs, weights: &weights, adjusted: 0 });
         paths.iter().zip(payoffs).for_each(|(&path, payoff)| totals[path] += weights[path] * payoff);
         Ok(totals)
+    }
+
+    /// What a step's payoff counts for. A long-run average leaves out the first half, in which a path forgets its start.
+    fn share(&self, step: usize) -> f64 {
+        match self.world.spec().horizon {
+            Horizon::Average => f64::from(step >= self.steps / 2) / self.steps.div_ceil(2) as f64,
+            _ => 1.0,
+        }
     }
 
     fn last_payoffs(&self, states: &Block) -> Result<Block, Fault> {
@@ -122,4 +130,38 @@ impl<'a> Walker<'a> {
             None => Ok(payoffs),
         }
     }
+}
+
+/// Draws for `paths` that take the same numbers from `rng` as all `lanes` would, and move little when the laws do.
+fn paired(laws: &[Laws], paths: &[usize], lanes: usize, rng: &mut Stream) -> Block {
+    let (mut draws, mut all) = (Block::scratch(laws.len(), paths.len()), vec![0.0; lanes]);
+    for (row, laws) in laws.iter().enumerate() {
+        let is_normal = laws.distinct() == [Some(Distribution::STANDARD_NORMAL)];
+        if is_normal {
+            Distribution::STANDARD_NORMAL.fill(rng, &mut all);
+        } else {
+            Distribution::STANDARD_UNIFORM.fill(rng, &mut all);
+        }
+        let ladders: Vec<_> = laws.distinct().iter().map(|law| ladder(law.as_ref()?)).collect();
+        for (lane, (draw, &path)) in draws.row_mut(row).iter_mut().zip(paths).enumerate() {
+            *draw = match &ladders[laws.index(lane)] {
+                _ if is_normal => all[path],
+                Some(Rule { nodes, weights }) => {
+                    nodes[weights.partition_point(|&below| below <= all[path]).min(nodes.len() - 1)]
+                }
+                None => laws.of(lane).map_or(f64::NAN, |law| law.quantile(all[path].max(f64::EPSILON))),
+            };
+        }
+    }
+    draws
+}
+
+/// The outcomes of a discrete law, each with the chance of no more than it. That is far quicker to search than the law.
+fn ladder(law: &Distribution) -> Option<Rule> {
+    let (mut rule, mut sum) = (law.atoms(1e-12)?, 0.0);
+    for weight in &mut rule.weights {
+        sum += *weight;
+        *weight = sum;
+    }
+    Some(rule)
 }

@@ -17,6 +17,7 @@ mod random_models;
 mod regression;
 mod runs;
 mod simulator;
+mod solved;
 mod stationary;
 mod stopping;
 mod terms;
