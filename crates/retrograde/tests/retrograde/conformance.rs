@@ -5,6 +5,7 @@ use std::sync::Arc;
 use retrograde::core_types::{Fit, Refinement, Solver, Watch};
 use retrograde::evaluation::conformance::Kit;
 use retrograde::quantization::Qknn;
+use retrograde::td_learning::TdPolicyIteration;
 use retrograde::{Problem, Settings, Silent, SolveError, solve_with, solvers};
 use retrograde_solver_template::SolverTemplate;
 
@@ -18,6 +19,15 @@ fn each_method_solves_the_random_models_that_it_takes() {
         breaches.extend(verdict.breaches.iter().map(|breach| format!("{}: {breach}", solver.name())));
     }
     assert!(breaches.is_empty(), "{}", breaches.join("\n"));
+}
+
+/// For some of these, a policy that renews too early never sees the wear at which its value function is wrong.
+#[test]
+fn td_is_not_blind_beside_its_own_paths() {
+    for seed in 12..20 {
+        let breaches = Kit { seed, ..Kit::default() }.check(&TdPolicyIteration::default()).breaches;
+        assert!(breaches.is_empty(), "{breaches:?}");
+    }
 }
 
 /// Qknn, but for another problem.

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use ndarray::{Array1, Axis};
 use rayon::prelude::*;
+use retrograde_core_types::score::is_trouble;
 use retrograde_core_types::{
     Block, Certificate, Fit, Horizon, Problem, Refinement, SolveError, Solver, Stages, ValueFunction, Watch,
 };
@@ -139,6 +140,14 @@ struct Trial {
     regret: f64,
 }
 
+struct Scaled(Arc<dyn ValueFunction>, f64);
+
+impl ValueFunction for Scaled {
+    fn value(&self, step: usize, states: &Block) -> Block {
+        (self.1 * &self.0.value(step, states).view()).view().into()
+    }
+}
+
 impl Levels {
     fn basis(&self, trajectory: &Trajectory) -> Result<Arc<dyn Basis>, SolveError> {
         if let Some(basis) = &self.settings.basis {
@@ -164,7 +173,7 @@ impl Levels {
         const BATCHES: usize = 16;
         self.seed = self.seed.wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(1);
         let (problem, spec) = (self.problem.as_ref(), self.problem.spec());
-        let trajectory = Trajectory::simulate(problem, &policy, FIRST_STEPS << self.level, self.seed, watch)?;
+        let mut trajectory = Trajectory::simulate(problem, &policy, FIRST_STEPS << self.level, self.seed, watch)?;
         let reward = |states: &Block| spec.objective.sign() * &policy.later.value(0, states).view();
         let error = |states: &Block| {
             (&policy.lookahead.choose(states, policy.later.as_ref()).scores.view() - reward(states)).view().into()
@@ -187,9 +196,27 @@ impl Levels {
         // The optimum is at most the mean of the Bellman error under the best policy, and this policy earns its mean
         // under its own. They differ by the error's spread times how differently the two policies move, and that in
         // turn grows with the error's spread beside the payoffs'.
-        let misfit = MARGIN * errors.std(0.0) / ndarray::aview1(trajectory.payoffs()).std(0.0);
-        let regret = lifetime * errors.std(0.0) * misfit.min(1.0);
+        let (own_steps, usual) = (trajectory.steps(), ndarray::aview1(trajectory.payoffs()).std(0.0));
+        self.add_detours(&mut trajectory, &policy, watch)?;
+        let beside = error(&trajectory.states().slice(ndarray::s![own_steps.., ..]).t().into());
+        let strayed =
+            Array1::from_iter(beside.row(0).iter().filter(|error| !is_trouble(**error)).map(|error| error - mean));
+        let spread = errors.var(0.0).max(0.5 * strayed.pow2().mean().unwrap_or(0.0)).sqrt();
+        let regret = lifetime * spread * (MARGIN * spread / usual).min(1.0);
         Ok(Trial { policy, trajectory, reward: start + lifetime * mean, stderr: lifetime * stderr, regret })
+    }
+
+    /// A value function can be exact wherever its policy goes, and wrong one step aside, where a better policy would
+    /// go. So it is also learned and checked where more and less farsighted choices lead.
+    fn add_detours(&self, trajectory: &mut Trajectory, policy: &Greedy, watch: &Watch) -> Result<(), SolveError> {
+        for foresight in [1.0 / 3.0, 3.0] {
+            let other = Greedy { later: Arc::new(Scaled(policy.later.clone(), foresight)), ..policy.clone() };
+            match trajectory.detours(self.problem.as_ref(), [&other, policy], self.seed, watch) {
+                Err(SolveError::Problem(_)) => (),
+                paths => paths?.into_iter().for_each(|path| trajectory.append(path)),
+            }
+        }
+        Ok(())
     }
 
     fn improve(&self, trial: &Trial) -> Result<Greedy, SolveError> {

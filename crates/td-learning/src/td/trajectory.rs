@@ -6,7 +6,7 @@ use ndarray::{Array1, ArrayView2, Axis, s};
 use rand::RngExt;
 use rayon::prelude::*;
 use retrograde_core_types::rollout::advance;
-use retrograde_core_types::{Fault, Laws, Policy, Problem, Purpose, SolveError, Watch, stream};
+use retrograde_core_types::{Block, Fault, Laws, Policy, Problem, Purpose, SolveError, Watch, stream};
 use retrograde_tabular::Memory;
 
 use super::{Basis, Criterion, Learner, Linear, Step};
@@ -15,6 +15,9 @@ use super::{Basis, Criterion, Learner, Linear, Step};
 const BLOCKS: usize = 4;
 const LANES: usize = 16;
 const PATHS: usize = BLOCKS * LANES;
+
+const DETOURS: usize = 256;
+const DETOUR_STEPS: usize = 2;
 
 /// Features are worked out for this many steps at a time.
 const CHUNK: usize = 2048;
@@ -66,18 +69,45 @@ impl Trajectory {
         seed: u64,
         watch: &Watch,
     ) -> Result<Self, SolveError> {
-        let block = |block: usize| simulate_block(problem, policy, steps.div_ceil(PATHS), (seed, block as u64), watch);
+        let start = problem.spec().initial(LANES);
+        let block =
+            |block: usize| simulate_from(&start, problem, policy, steps.div_ceil(PATHS), (seed, block as u64), watch);
         let blocks =
             (0..BLOCKS).into_par_iter().map(block).collect::<Vec<_>>().into_iter().collect::<Result<Vec<_>, _>>()?;
         let mut all = Self { dimensions: problem.spec().states.len(), ..Self::default() };
-        for path in blocks.into_iter().flatten() {
-            all.states.extend(path.states);
-            all.next.extend(path.next);
-            all.payoffs.extend(path.payoffs);
-            all.discounts.extend(path.discounts);
-            all.continues.extend(path.continues);
-        }
+        blocks.into_iter().flatten().for_each(|path| all.append(path));
         Ok(all)
+    }
+
+    /// Short paths of `policy`, from where one step of `other` leads from some of these states.
+    pub(super) fn detours(
+        &self,
+        problem: &dyn Problem,
+        [other, policy]: [&dyn Policy; 2],
+        seed: u64,
+        watch: &Watch,
+    ) -> Result<Vec<Self>, SolveError> {
+        let origins = self.states().slice_move(s![..;self.steps().div_ceil(DETOURS), ..]).t().into();
+        let mut turns = Self { dimensions: self.dimensions, ..Self::default() };
+        simulate_from(&origins, problem, other, 1, (seed, BLOCKS as u64), watch)?
+            .into_iter()
+            .for_each(|turn| turns.append(turn));
+        simulate_from(
+            &turns.rows(&turns.next).t().into(),
+            problem,
+            policy,
+            DETOUR_STEPS,
+            (seed, BLOCKS as u64 + 1),
+            watch,
+        )
+    }
+
+    pub(super) fn append(&mut self, path: Self) {
+        self.states.extend(path.states);
+        self.next.extend(path.next);
+        self.payoffs.extend(path.payoffs);
+        self.discounts.extend(path.discounts);
+        self.continues.extend(path.continues);
     }
 
     /// The number of steps.
@@ -143,7 +173,9 @@ impl Trajectory {
     }
 }
 
-fn simulate_block(
+/// A path from each lane of `start`.
+fn simulate_from(
+    start: &Block,
     problem: &dyn Problem,
     policy: &dyn Policy,
     length: usize,
@@ -151,13 +183,14 @@ fn simulate_block(
     watch: &Watch,
 ) -> Result<Vec<Trajectory>, SolveError> {
     let (spec, mut rng) = (problem.spec(), stream(seed, Purpose::Training, block));
-    let (start, mut memory) = (spec.initial(LANES), Memory::new(spec.states.len()));
-    let (mut states, mut paths, mut continues) = (start.clone(), vec![Trajectory::default(); LANES], [false; LANES]);
+    let (lanes, mut memory) = (start.lanes(), Memory::new(spec.states.len()));
+    let (mut states, mut paths, mut continues) =
+        (start.clone(), vec![Trajectory::default(); lanes], vec![false; lanes]);
     for _ in 0..length {
         watch.check()?;
         let controls = memory.recall(&states, spec.controls.len(), |states| policy.decide(0, states));
         let laws = Laws::resolve(&spec.sources, &problem.law_arguments(0, &states, &controls));
-        let draws = Laws::draw(&laws, LANES, &mut rng);
+        let draws = Laws::draw(&laws, lanes, &mut rng);
         let step = advance(problem, 0, &states, &controls, &draws);
         if let Some(&(lane, trouble)) = step.troubles.first() {
             return Err(trouble.fault(problem, 0, &states.lane(lane), &controls.lane(lane), &draws.lane(lane)).into());
@@ -172,7 +205,7 @@ fn simulate_block(
             path.continues.push(continues[lane]);
             continues[lane] = discount >= 1.0 || rng.random::<f64>() < discount;
             if !continues[lane] {
-                next.copy_lane(lane, &start, lane);
+                next.copy_lane(lane, start, lane);
             }
         }
         states = next;
