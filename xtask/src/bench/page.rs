@@ -25,6 +25,12 @@ pub fn machine() -> String {
     let system = System::new_with_specifics(RefreshKind::nothing().with_cpu(CpuRefreshKind::nothing()));
     let brand = system.iter().flat_map(System::cpus).next().map_or("an unknown processor", |cpu| cpu.brand().trim());
     let threads = std::thread::available_parallelism().map_or(1, usize::from);
+    #[cfg(target_arch = "x86_64")]
+    let brand = match (is_x86_feature_detected!("avx512f"), is_x86_feature_detected!("avx2")) {
+        (true, _) => format!("{brand} (AVX-512)"),
+        (false, true) => format!("{brand} (AVX2)"),
+        (false, false) => brand.into(),
+    };
     format!("Measured on {brand}, with {threads} thread{}.", if threads == 1 { "" } else { "s" })
 }
 
