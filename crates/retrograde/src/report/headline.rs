@@ -38,11 +38,12 @@ fn numbers(solved: &Solved) -> Vec<Figure> {
         (false, true) => "Least cost",
         (false, false) => "Value",
     };
-    let figure = |label, value: Option<f64>, error: Option<f64>, note: &str| {
-        Some(Figure::new(label, with_error(value?, error?), note))
-    };
     // Digits far below the value's error would only crowd the page.
     let finest = if figures.value_error.is_finite() { figures.value_error / 100.0 } else { 0.0 };
+    let figure = |label, value: Option<f64>, error: Option<f64>, note: &str| {
+        let shown = if error? < finest { to_digits_of(value?, 10.0 * finest) } else { with_error(value?, error?) };
+        Some(Figure::new(label, shown, note))
+    };
     let measured = |label, value: Option<f64>, stderr: Option<f64>, note: &str| match stderr? {
         0.0 => Some(Figure::new(label, to_digits_of(value?, 10.0 * finest), "computed, not simulated")),
         small if small < finest => Some(Figure::new(

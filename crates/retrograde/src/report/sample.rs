@@ -35,7 +35,7 @@ impl Sample {
         let (_, steps, columns) = run(KEPT[0], KEPT[0])?.paths.values.dim();
         let steps = solved.steps().map_or(steps, |steps| steps.len() + 1);
         let mut simulation = run(
-            (WORK / steps).next_multiple_of(250).clamp(PATHS[0], PATHS[1]),
+            (WORK / (steps * solved.player()?.cost)).next_multiple_of(250).clamp(PATHS[0], PATHS[1]),
             (ROOM / (steps * columns)).clamp(KEPT[0], KEPT[1]),
         )?;
 

@@ -12,6 +12,8 @@ use crate::{Error, Solved};
 const MOST_STATES: usize = 3;
 const MOST_CONTROLS: usize = 4;
 const POINTS: usize = 60;
+/// A policy whose decisions cost this much gets half as many points along each state.
+const COSTLY: usize = 100;
 /// How far through the horizon the snapshots are taken.
 const SNAPSHOTS: [f64; 4] = [0.15, 0.4, 0.65, 0.9];
 
@@ -46,6 +48,7 @@ impl<'a> Slices<'a> {
             .map(|step| problem.state_ranges(step))
             .collect();
         let is_market = solved.file().market().is_some();
+        let count = if solved.player()?.cost < COSTLY { POINTS } else { POINTS / 2 };
         let moves = |&(state, name): &(usize, &String)| {
             let mut values = sample.column(Sample::FIRST_STATE + state).into_iter().filter(|value| value.is_finite());
             (!is_market || market::TRACKS.contains(&name.as_str()))
@@ -60,7 +63,7 @@ impl<'a> Slices<'a> {
                 }
                 kind => kind.clone(),
             };
-            let mut points = points(&kind, &visited, ranges.iter().fold([f64::NAN; 2], hull));
+            let mut points = points(&kind, &visited, ranges.iter().fold([f64::NAN; 2], hull), count);
             // A best queue that is empty would move the spread.
             points.retain(|&lots| lots > 0.0 || !is_market || name == market::TRACKS[0]);
             Track { state, name: name.clone(), points }
@@ -218,18 +221,20 @@ impl<'a> Slices<'a> {
 
 /// Where to read a state: a little beyond the sorted values that paths have `visited`, and out to the ends of its
 /// range where those are not far off.
-fn points(kind: &StateKind, visited: &[f64], [least, most]: [f64; 2]) -> Vec<f64> {
+fn points(kind: &StateKind, visited: &[f64], [least, most]: [f64; 2], most_points: usize) -> Vec<f64> {
     let tail = if quantile(visited, 0.005) < quantile(visited, 0.995) { 0.005 } else { 0.0 };
     let (low, high) = (quantile(visited, tail), quantile(visited, 1.0 - tail));
     let width = high - low;
     let low = if low - least <= 1.5 * width { least } else { low - 0.15 * width };
     let high = if most - high <= 1.5 * width { most } else { high + 0.15 * width };
     match kind {
-        StateKind::Values(values) => spread(values.len(), POINTS).into_iter().map(|index| values[index]).collect(),
+        StateKind::Values(values) => spread(values.len(), most_points).into_iter().map(|index| values[index]).collect(),
         StateKind::Integer => {
             let count = (high.floor() - low.ceil()).min(1e15) as usize + 1;
-            spread(count, POINTS).into_iter().map(|index| low.ceil() + index as f64).collect()
+            spread(count, most_points).into_iter().map(|index| low.ceil() + index as f64).collect()
         }
-        StateKind::Real => (0..POINTS).map(|index| low + (high - low) * (index as f64 + 0.5) / POINTS as f64).collect(),
+        StateKind::Real => {
+            (0..most_points).map(|index| low + (high - low) * (index as f64 + 0.5) / most_points as f64).collect()
+        }
     }
 }

@@ -29,7 +29,7 @@ pub(super) fn means(
     let (spec, usual) = (walker.world.spec(), Tolerance::default().amount(1.0, 0.0));
     let precision = if let Tolerance::Relative(precision) = settings.tolerance { precision } else { usual };
     let work = share * USUAL_WORK * (usual / precision).powi(2).clamp(0.01, 100.0);
-    let most = (work / (LANES * walker.steps.min(10_000) * spec.states.len().max(1).isqrt()) as f64) as usize;
+    let most = (work / (LANES * walker.work() * spec.states.len().max(1).isqrt()) as f64) as usize;
     let (lanes, most) = if spec.sources.is_empty() { (1, 1) } else { (LANES, most.max(FIRST_BLOCKS)) };
     let (patient, hurried) = (Watch::new(observer, Duration::MAX), Watch::new(observer, settings.time_limit));
 

@@ -69,8 +69,10 @@ fn misspelt(heading: &str, model: &Model, defined: &[(String, Expr)]) -> Option<
         model.states.iter().map(|state| &state.variable).chain(model.noises.iter().map(|noise| &noise.variable));
     let names: Vec<_> = variables.map(Expr::to_string).chain(defined.iter().map(|own| own.0.clone())).collect();
     let nearest = retrograde_expr::nearest_name(heading, names.iter().map(String::as_str))?;
-    (heading.len() > 2 && !heading.starts_with(nearest))
-        .then(|| format!("the column `{heading}` was not used; did you mean `{nearest}`?"))
+    (heading.len() > 2
+        && !["path", "date", "time", "step", "payoff", "discount"].contains(&heading)
+        && !heading.starts_with(nearest))
+    .then(|| format!("the column `{heading}` was not used; did you mean `{nearest}`?"))
 }
 
 fn is_whole(record: &Record, variable: &Expr) -> bool {

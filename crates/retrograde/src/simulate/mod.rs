@@ -25,9 +25,9 @@ const MOST_PATHS: usize = 100_000_000;
 const MOST_STEPS: usize = 1_000_000;
 const MOST_KEPT_ENTRIES: usize = 1 << 28;
 
-/// By default paths take about this many steps in all, within these numbers of paths.
+/// By default paths take about this many plain decisions in all, within these numbers of paths.
 const USUAL_WORK: usize = 4_000_000;
-const USUAL_PATHS: [usize; 2] = [256, 10_000];
+const USUAL_PATHS: [usize; 2] = [250, 10_000];
 
 /// A stationary model runs for at least this many steps by default, and until its discount is [`FAINT`].
 const LONG_RUN: usize = 1000;
@@ -106,8 +106,9 @@ impl Solved {
         }
         let walker = Walker::new(player, &world, length(player, &world, scenario.steps)?);
         let is_sure = scenario.history.is_some() || world.spec().sources.is_empty();
-        let usual = (USUAL_WORK / walker.steps.min(10 * LONG_RUN)).clamp(USUAL_PATHS[0], USUAL_PATHS[1]);
-        let paths = if is_sure { 1 } else { scenario.paths.unwrap_or(usual) };
+        let usual =
+            || (USUAL_WORK / walker.work()).next_multiple_of(USUAL_PATHS[0]).clamp(USUAL_PATHS[0], USUAL_PATHS[1]);
+        let paths = if is_sure { 1 } else { scenario.paths.unwrap_or_else(usual) };
         if !(1..=MOST_PATHS).contains(&paths) {
             return Err(Error::input(format!("the number of paths must be from 1 to {MOST_PATHS}")));
         }

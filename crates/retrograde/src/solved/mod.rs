@@ -187,7 +187,7 @@ impl Solved {
     }
 
     pub(crate) fn player(&self) -> Result<&Player, Error> {
-        self.player.get_or_init(|| Player::new(&self.file, &self.rule)).as_ref().map_err(Error::clone)
+        self.player.get_or_init(|| Player::new(&self.file, &self.rule, &self.figures)).as_ref().map_err(Error::clone)
     }
 }
 

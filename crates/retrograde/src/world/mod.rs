@@ -6,14 +6,16 @@ mod walk;
 
 use std::sync::{Arc, OnceLock};
 
-use retrograde_core_types::{Block, Fault, Model, ModelProblem, Policy, Problem, Readout, Spec, ValueFunction};
+use retrograde_core_types::{
+    Block, ControlSpec, Fault, Model, ModelProblem, Policy, Problem, Readout, Spec, ValueFunction,
+};
 use retrograde_expr::{Expr, Shape};
 use retrograde_model_file::ModelFile;
 use retrograde_tabular::Lookahead;
 
 pub(crate) use self::walk::{Moment, Walker};
-use crate::Error;
 use crate::solved::Rule;
+use crate::{Error, Figures};
 
 /// A problem on which a policy runs.
 #[derive(Clone)]
@@ -35,6 +37,9 @@ pub(crate) struct Player {
     pub world: World,
     pub policy: Arc<dyn Policy>,
     pub value_function: Option<Arc<dyn ValueFunction>>,
+    /// About how many plain decisions one of its own takes as long as. Default amounts of work cannot go by a clock, as
+    /// a seed must fix the result.
+    pub cost: usize,
     /// Whether its controls are free decisions in steps, which the next step's values can guide.
     can_look_ahead: bool,
     lookahead: OnceLock<Option<Lookahead>>,
@@ -124,7 +129,7 @@ impl World {
 }
 
 impl Player {
-    pub fn new(file: &ModelFile, rule: &Rule) -> Result<Self, Error> {
+    pub fn new(file: &ModelFile, rule: &Rule, figures: &Figures) -> Result<Self, Error> {
         let twin = |(policy, value_function)| Ok::<_, Error>((rule.world(file)?, policy, Some(value_function)));
         let (world, policy, value_function) = match rule {
             Rule::Decisions(world, own) => (world.clone(), own.policy.clone(), own.value_function.clone()),
@@ -133,7 +138,30 @@ impl Player {
         };
         let can_look_ahead =
             matches!(rule, Rule::Decisions(..)) && value_function.is_some() && world.spec().steps().is_some();
-        Ok(Self { world, policy, value_function, can_look_ahead, lookahead: OnceLock::new(), start: OnceLock::new() })
+        let cost = cost(world.spec(), figures);
+        Ok(Self {
+            world,
+            policy,
+            value_function,
+            cost,
+            can_look_ahead,
+            lookahead: OnceLock::new(),
+            start: OnceLock::new(),
+        })
+    }
+}
+
+/// A policy that searches its continuous controls at each decision nests those searches. With no last step it also takes
+/// an expectation for each candidate.
+fn cost(spec: &Spec, figures: &Figures) -> usize {
+    const SEARCHERS: [&str; 4] = ["qknn", "regress-now", "regress-later", "control-randomization"];
+    let is_stationary = figures.method.ends_with("-iteration");
+    let is_continuous = |control: &&ControlSpec| control.range.is_some() && !control.integer;
+    match spec.controls.iter().filter(is_continuous).count().min(3) {
+        count @ 1.. if is_stationary || SEARCHERS.contains(&figures.method.as_str()) => {
+            20usize.pow(count as u32 - 1) * if is_stationary { 8 } else { 1 }
+        }
+        _ => 1,
     }
 }
 

@@ -1,7 +1,9 @@
 //! Follows a block of paths under a policy, in its own world or in another, and shows each step to a visitor.
 
 use retrograde_core_types::rollout::{Advance, advance, of_number};
-use retrograde_core_types::{Block, Distribution, Fault, Horizon, Laws, Search, SolveError, Stream, Transition, Watch};
+use retrograde_core_types::{
+    Block, Distribution, Fault, Horizon, Laws, Purpose, Search, SolveError, Stream, Transition, Watch, stream,
+};
 use retrograde_numerics::Rule;
 
 use super::{Player, World};
@@ -38,6 +40,19 @@ impl<'a> Walker<'a> {
     /// `endless` is the number of steps if the world has no last one.
     pub fn new(player: &'a Player, world: &'a World, endless: usize) -> Self {
         Self { player, world, steps: world.spec().steps().unwrap_or(endless), is_paired: false, never_stops: false }
+    }
+
+    /// About how many plain decisions a path takes as long as.
+    pub fn work(&self) -> usize {
+        const PATHS: usize = 8;
+        let mut steps = self.steps;
+        if self.world.spec().horizon == Horizon::Absorption {
+            let (mut taken, rng) = (0, &mut stream(0, Purpose::Pilot, 0));
+            // A fault will be met again, and reported, on the paths themselves.
+            let _ = self.run(PATHS, rng, &Watch::default(), |moment| taken += moment.paths.len());
+            steps = taken / PATHS;
+        }
+        steps.max(1) * self.player.cost
     }
 
     /// The policy's step for a step of this world, if something is decided then.
