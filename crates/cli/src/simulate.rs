@@ -26,7 +26,7 @@ pub struct SimulateRequest {
     #[arg(long, value_name = "N")]
     steps: Option<usize>,
     /// Follow this record, whose columns name states, noises or definitions
-    #[arg(long, value_name = "CSV", conflicts_with_all = ["paths", "steps"])]
+    #[arg(long, value_name = "CSV", conflicts_with = "steps")]
     history: Option<PathBuf>,
     /// Replace a parameter of the world, and leave the policy as it is
     #[arg(long = "set", value_name = "NAME=VALUE")]

@@ -58,7 +58,7 @@ pub(super) fn fans(solved: &Solved, sample: &Sample) -> Result<Vec<Panel>, Error
     let mut states: Vec<_> = views((Sample::FIRST_STATE + clocks..first_control).collect(), MOST_TABS);
     states.extend(views((controls.end..names.len() - 2).filter(is_defined).collect(), MOST_TABS));
     let second = match &summary.exercise_probabilities {
-        Some(shares) => exercise(sample, shares),
+        Some(shares) => exercise(sample, shares, solved.steps().map_or(shares.len(), |steps| steps.len())),
         None => {
             let title = if solved.surface().is_some() { "Y and Z along paths" } else { "Controls" };
             Panel::tabbed(title, &caption, views(controls.collect(), MOST_TABS))
@@ -67,16 +67,17 @@ pub(super) fn fans(solved: &Solved, sample: &Sample) -> Result<Vec<Panel>, Error
     Ok(vec![Panel::tabbed("States", caption, states), second])
 }
 
-fn exercise(sample: &Sample, shares: &[f64]) -> Panel {
+fn exercise(sample: &Sample, shares: &[f64], steps: usize) -> Panel {
     let first = sample.simulation.summary.first_step as f64;
     let bars = shares
         .iter()
         .zip(0..)
         .map(|(share, step)| [first + f64::from(step) - 0.5, first + f64::from(step) + 0.5, 100.0 * share]);
     let chart = Chart::new("step", "share of paths, %", vec![Layer::new("", Ink::Main, Mark::Bars(bars.collect()))]);
+    let early: f64 = shares.iter().take(steps).sum();
     Panel::new(
         "When paths stop",
-        format!("{:.1}% of paths stop by the end.", 100.0 * shares.iter().sum::<f64>()),
+        format!("{:.1}% stop early. At the last step all stop that may, even for nothing.", 100.0 * early),
         chart,
     )
 }

@@ -16,6 +16,9 @@ const SOLVE_REACH: f64 = 0.02;
 /// Each side is solved to this share of the tolerance.
 const SHARPENING: f64 = 0.2;
 
+/// A derivative is rough if its standard error is over this share of it.
+const ROUGH: f64 = 0.1;
+
 /// The time for one of so many jobs that are `left`.
 fn time_for_one(started: Instant, limit: Duration, left: usize) -> Duration {
     limit.saturating_sub(started.elapsed()) / left as u32
@@ -80,7 +83,7 @@ pub(super) fn re_solved(
     let derivative = |entry: usize| {
         let side = |shift: f64| {
             let time_limit = time_for_one(started, settings.time_limit, 2 * (count - entry) - usize::from(shift > 0.0));
-            let settings = Settings { method: Some(figures.method.clone()), tolerance, time_limit, ..settings.clone() };
+            let settings = Settings { tolerance, time_limit, ..settings.for_method(&figures.method) };
             let own = Solved::plain(dial.turned(entry, shift)?, &settings, observer)?;
             Ok([own.figures().value, own.figures().value_error, shift])
         };
@@ -100,6 +103,20 @@ pub(super) fn re_solved(
         Ok([(above[0] - below[0]) / step, 0.5 * above[1].hypot(below[1]) / step, step])
     };
     (0..count).map(derivative).collect()
+}
+
+/// Solves again for one number that the policy's paths left `rough`, if that promises a far smaller error and gives it.
+pub(super) fn sharper(
+    solved: &Solved,
+    dial: &Dial,
+    rough: &[[f64; 3]],
+    settings: &Settings,
+    observer: &dyn Observer,
+) -> Option<Vec<[f64; 3]>> {
+    let (&[[value, stderr, _]], figures) = (rough, solved.figures()) else { return None };
+    let promised = figures.value_error.min(SHARPENING * figures.tolerance) / (2.0 * SOLVE_REACH * dial.size(0));
+    (figures.accurate && stderr > ROUGH * value.abs() && stderr > 2.0 * promised).then_some(())?;
+    re_solved(solved, dial, settings, observer).ok().filter(|found| found[0][1] < stderr)
 }
 
 /// A count, or a limit on whole amounts, moves by a whole unit: anything less would show a jump or nothing.

@@ -7,6 +7,8 @@ mod differences;
 mod pathwise;
 mod sampling;
 
+use std::time::Instant;
+
 use retrograde_core_types::Observer;
 use retrograde_expr::Shape;
 use retrograde_model_file::ModelFile;
@@ -125,7 +127,7 @@ pub(crate) fn find(
     settings: &Settings,
     observer: &dyn Observer,
 ) -> Result<Sensitivity, Error> {
-    let dial = Dial::new(solved.file(), name)?;
+    let (dial, started) = (Dial::new(solved.file(), name)?, Instant::now());
     if solved.file().bsde().is_none() && solved.file().plant().is_none() {
         if let Some(found) = pathwise::derivatives(solved, &dial, settings, observer) {
             return Ok(dial.result(found, Technique::Pathwise));
@@ -134,7 +136,12 @@ pub(crate) fn find(
         let is_sampled = solved.figures().paths > 0;
         if let Some(found) = is_sampled.then(|| differences::under_policy(solved, &dial, settings, observer)).flatten()
         {
-            return Ok(dial.result(found, Technique::FixedPolicy));
+            let settings =
+                Settings { time_limit: settings.time_limit.saturating_sub(started.elapsed()), ..settings.clone() };
+            return Ok(match differences::sharper(solved, &dial, &found, &settings, observer) {
+                Some(sharper) => dial.result(sharper, Technique::ReSolved),
+                None => dial.result(found, Technique::FixedPolicy),
+            });
         }
     }
     Ok(dial.result(differences::re_solved(solved, &dial, settings, observer)?, Technique::ReSolved))

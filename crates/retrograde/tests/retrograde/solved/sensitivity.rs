@@ -121,3 +121,25 @@ fn a_wrong_name_is_refused() {
     let extras = Extras { sensitivities: vec!["spott".into()], ..Extras::default() };
     assert_refused(Solved::new(file(CALL, &[]), &settings(""), &extras, &Silent), "did you mean `spot`?");
 }
+
+#[test]
+fn a_slope_that_paths_leave_rough_is_solved_again() {
+    // The bet pays for itself on average, and drowns the slope of the 0.5 that comes with it.
+    let text = r#"
+        kind = "control"
+        objective = "maximize"
+        steps = 2
+        parameters.chance = 0.3
+        noise = { win.law = "bernoulli(chance)", shock.law = "normal(0, 1)" }
+        state.x = { initial = 0, next = "shock" }
+        control.take.values = [0, 1]
+        payoff.running = "0.5*take*win + 100*(win - chance) + 0.01*x"
+    "#;
+    let extras = Extras { sensitivities: vec!["chance".into()], ..Extras::default() };
+    // An option that only another method knows must not stop the solves on either side.
+    let settings = Settings { tolerance: Tolerance::Relative(0.02), ..settings("degree=3") };
+    let solved = Solved::new(file(text, &[]), &settings, &extras, &Silent).unwrap();
+    let found = &solved.figures().sensitivities["chance"];
+    assert_eq!(found.technique, Technique::ReSolved);
+    assert_finds(found, 0, 1.0, 0.03);
+}
