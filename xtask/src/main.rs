@@ -1,4 +1,4 @@
-//! The workspace's chores. `docs/benchmarks.md` describes `bench`, and `docs/adding-a-solver.md` `new-solver`.
+//! The workspace's chores. `docs/benchmarking.md` describes `bench`, and `docs/adding-a-solver.md` `new-solver`.
 
 mod bench;
 mod new_solver;
