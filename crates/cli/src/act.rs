@@ -74,9 +74,11 @@ pub fn run(request: &ActRequest, as_json: bool) -> Result<Report, Failure> {
             "warning: the policy has no decision here: the path is over, no control is admissible, or no path comes here",
         );
     }
-    for ((name, [lo, hi]), _) in
-        names.iter().zip(solved.region(step)?).zip(&actions.outside).filter(|(_, is_outside)| **is_outside)
-    {
+    for (column, (name, [lo, hi])) in names.iter().zip(solved.region(step)?).enumerate() {
+        // A table flags every state of a row that it does not list.
+        if !actions.outside[[0, column]] || (lo..=hi).contains(&states[[0, column]]) {
+            continue;
+        }
         let (lo, hi) = (readable(lo), readable(hi));
         tell(&format!(
             "warning: `{name}` is outside the region where the policy was trained, which at step {step} is [{lo}, {hi}]"

@@ -53,7 +53,8 @@ pub fn run(request: &SimulateRequest, seed: u64) -> Result<Report, Failure> {
     };
     let summary = simulation?.summary;
     summary.notes.iter().for_each(|note| tell(&format!("note: {note}")));
-    Ok(Report::new(aligned(&rows(&summary)) + &by_step(&summary), summary.to_json()))
+    let table = if solved.steps().is_some() { by_step(&summary) } else { String::new() };
+    Ok(Report::new(aligned(&rows(&summary)) + &table, summary.to_json()))
 }
 
 fn short(number: f64) -> String {
@@ -90,7 +91,6 @@ fn by_step(summary: &Summary) -> String {
     };
     let prefix = if summary.paths > 1 { "mean " } else { "" };
     let columns: Vec<(String, Vec<f64>)> = match &summary.exercise_probabilities {
-        _ if summary.long_run.is_some() => return String::new(),
         Some(chances) => vec![("stopped by then".into(), chances.iter().scan(0.0, so_far).collect())],
         None => summary
             .expected_controls

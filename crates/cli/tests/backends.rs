@@ -42,8 +42,8 @@ fn solve([text, options]: [&str; 2], backend: Backend, environment: &[(&str, &st
 #[track_caller]
 fn assert_solves(model: [&str; 2], backend: Backend, key: &str, truth: f64) {
     let output = solve(model, backend, &[]);
-    let answer: serde_json::Value =
-        serde_json::from_slice(&output.stdout).expect(&String::from_utf8_lossy(&output.stderr));
+    let answer: serde_json::Value = serde_json::from_slice(&output.stdout)
+        .unwrap_or_else(|_| panic!("{}", String::from_utf8_lossy(&output.stderr)));
     assert!(answer["backend"] == backend.name() && (answer[key].as_f64().unwrap() - truth).abs() < 0.05, "{answer}");
 }
 

@@ -120,7 +120,7 @@ fn slips_are_named_and_no_input_is_written_over() {
     for (arguments, words) in [
         ("solve model.toml --save model.toml", "also an input"),
         ("solve model.toml --save weights.csv", "also an input"),
-        ("solve model.toml --save nowhere/saved", "cannot write nowhere/saved"),
+        ("solve model.toml --save nowhere/saved", "nowhere/saved: its folder does not exist"),
         ("solve model.toml --sensitivity tip", "did you mean `top`"),
         ("simulate saved --output saved", "also an input"),
         ("simulate saved --history past.csv --output past.csv", "also an input"),

@@ -15,11 +15,14 @@ use crate::errors::wrong_input;
 const TICK: Duration = Duration::from_millis(100);
 const MAX_THREADS: usize = 1024;
 
-/// Idle pools, with the process that started each and the threads that were asked for.
+/// The process that started a pool, and the threads that were asked for.
+type Origin = (u32, Option<usize>);
+
+/// Idle pools.
 ///
 /// The threads of rayon's global pool would not survive a `fork`, and a child that used it would hang. A call also has
 /// its pool to itself, so that calls from several Python threads do not wait inside each other's loops.
-static IDLE: Mutex<Vec<((u32, Option<usize>), ThreadPool)>> = Mutex::new(Vec::new());
+static IDLE: Mutex<Vec<(Origin, ThreadPool)>> = Mutex::new(Vec::new());
 
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)

@@ -13,6 +13,7 @@ use crate::model::{ModelFile, overrides};
 
 type Vector<'py> = Bound<'py, PyArray1<f64>>;
 type Matrix<'py, T = f64> = Bound<'py, PyArray2<T>>;
+type Paths<'py> = Bound<'py, PyArray3<f64>>;
 
 #[pyclass(frozen, module = "retrograde._native")]
 pub struct Solved(retrograde::Solved);
@@ -165,7 +166,7 @@ impl Solved {
         &self,
         py: Python<'py>,
         request: SimulationRequest,
-    ) -> PyResult<(String, Vector<'py>, Vec<String>, Bound<'py, PyArray3<f64>>)> {
+    ) -> PyResult<(String, Vector<'py>, Vec<String>, Paths<'py>)> {
         let SimulationRequest { paths, steps, seed, set, history, keep, output } = request;
         let history = history.map(|table| self.columns(table, "the history")).transpose()?;
         let scenario = Scenario { paths, steps, seed, overrides: overrides(&set).map_err(raised)?, history, keep };

@@ -24,7 +24,11 @@ fn draft(path: &Path) -> io::Result<Option<(NamedTempFile, PathBuf)>> {
     let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
     let create = |path: &Path| File::create_new(path);
     // The error would name the draft, which the user has never heard of.
-    let draft = Builder::new().make_in(target.parent().unwrap_or(&target), create).map_err(|error| error.kind())?;
+    let draft =
+        Builder::new().make_in(target.parent().unwrap_or(&target), create).map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound => io::Error::other("its folder does not exist"),
+            kind => kind.into(),
+        })?;
     old.map_or(Ok(()), |old| draft.as_file().set_permissions(old.permissions()))?;
     Ok(Some((draft, target)))
 }

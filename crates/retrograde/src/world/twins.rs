@@ -26,7 +26,7 @@ pub(super) fn in_steps(expr: &Expr, forward: &Model) -> Expr {
 pub(super) fn of_bsde(Bsde { forward, driver, obstacle }: &Bsde) -> Model {
     let noises: Vec<_> = forward.noises.iter().map(|noise| noise.variable.clone()).collect();
     let (y, z) = (Bsde::y(), Bsde::z(&noises.iter().map(Expr::shape).collect::<Vec<_>>()));
-    let hedge = Expr::concat(std::slice::from_ref(&z)).dot(&Expr::concat(&noises));
+    let hedge = Expr::concat(std::slice::from_ref(&z)).dot(Expr::concat(&noises));
     let mut model = Model {
         objective: Objective::Maximize,
         controls: vec![Control::real(&y), Control::real(&z)],
@@ -95,7 +95,7 @@ pub(super) fn of_plant(file: &ModelFile, formulas: &[Expr]) -> Result<Model, Err
     let flow = plant.driven(&[rates, vec![payoff]].concat(), feedback);
 
     let horizon = FADING / plant.discount_rate;
-    let steps = (10.0 * horizon * stiffness(&plant, &flow)).max(PLANT_STEPS[0]).min(PLANT_STEPS[1]).ceil();
+    let steps = (10.0 * horizon * stiffness(&plant, &flow)).ceil().clamp(PLANT_STEPS[0], PLANT_STEPS[1]);
     let (dt, mut trial) = (horizon / steps, plant.states.clone());
     let mut ends = [plant.states.clone(), vec![0.0.into()]].concat();
     for (passed, weight, reach) in [(0.0, 1.0, 0.5), (0.5, 2.0, 0.5), (0.5, 2.0, 1.0), (1.0, 1.0, 0.0)] {
