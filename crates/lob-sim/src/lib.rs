@@ -24,6 +24,7 @@ mod lobster;
 mod maker;
 mod market;
 mod path;
+mod problem;
 mod profits;
 mod simulator;
 
@@ -31,8 +32,9 @@ pub use book::{Book, Effect, Flow, MOST_LEVELS, MOST_LOTS, Side};
 pub use calibration::{Calibration, CalibrationSettings, FlowFit, FlowKind, Shape, calibrate};
 pub use hawkes::{Arrivals, Hawkes, Kernel};
 pub use lobster::{LobsterError, write_lobster};
-pub use maker::{MOST_DEPTH, MOST_INVENTORY, Maker, MarketMaking};
+pub use maker::{MOST_DEPTH, MOST_INVENTORY, Maker};
 pub use market::{MOST_EVENTS, Market, View};
 pub use path::{Event, Path};
+pub use problem::MarketMaking;
 pub use profits::Profits;
 pub use simulator::Paths;

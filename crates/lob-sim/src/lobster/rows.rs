@@ -1,7 +1,7 @@
 //! One file of numbers, streamed, as LOBSTER wrote it or as a spreadsheet saved it again.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Read, Take};
 use std::path::Path;
 
 use csv::{ByteRecord, Reader, ReaderBuilder};
@@ -11,9 +11,12 @@ use super::{DUMMY_PRICE, LobsterError};
 /// The most rows above the first row of numbers.
 const MOST_TITLE_ROWS: usize = 100;
 
+/// About the most that one row may take. LOBSTER's widest, of 200 levels, take a tenth of this.
+const MOST_ROW_BYTES: u64 = 1 << 17;
+
 pub(super) struct Rows {
     name: String,
-    reader: Reader<BufReader<File>>,
+    reader: Reader<Take<BufReader<File>>>,
     row: ByteRecord,
     /// The last row above the numbers, in lower case.
     header: Vec<String>,
@@ -48,7 +51,8 @@ impl Rows {
             return Err(LobsterError(format!("`{name}` is not UTF-8 text; unpack it, or save it as CSV in UTF-8")));
         }
         let separator = separator(start);
-        let reader = ReaderBuilder::new().has_headers(false).flexible(true).delimiter(separator).from_reader(file);
+        let reader =
+            ReaderBuilder::new().has_headers(false).flexible(true).delimiter(separator).from_reader(file.take(0));
         let (row, header) = Default::default();
         let mut rows = Self { name, reader, row, header, has_decimal_commas: separator != b',', is_pending: false };
         for _ in 0..=MOST_TITLE_ROWS {
@@ -84,8 +88,12 @@ impl Rows {
     /// Moves to the next row that is not empty, if there is one.
     pub fn advance(&mut self) -> Result<bool, LobsterError> {
         while !std::mem::take(&mut self.is_pending) {
+            self.reader.get_mut().set_limit(MOST_ROW_BYTES);
             let has_row = self.reader.read_byte_record(&mut self.row);
-            if !has_row.map_err(|error| LobsterError(format!("cannot read `{}`: {error}", self.name)))? {
+            if self.reader.get_ref().limit() == 0 {
+                let kilobytes = MOST_ROW_BYTES >> 10;
+                return Err(self.error(&format!("this row goes on for over {kilobytes} kB; is a quote left open?")));
+            } else if !has_row.map_err(|error| LobsterError(format!("cannot read `{}`: {error}", self.name)))? {
                 return Ok(false);
             }
             self.is_pending = self.width() > 0;

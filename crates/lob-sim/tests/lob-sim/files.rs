@@ -94,6 +94,8 @@ fn a_faulty_file_is_refused_with_its_row() {
             [messages.clone(), each_line(&book, |row, line| if row < 70 { line.into() } else { String::new() })],
             "ends after 70 rows",
         ),
+        ([with("34201,1,1,\"100,10000000,1").repeat(3), book.clone()], "row 5: column 4 is the size"),
+        ([with("34201,1,1,\"100,10000000,1") + &messages.repeat(3), book.clone()], "row 5: this row goes on for over"),
         ([book.clone(), messages.clone()], "the message file comes before"),
         ([String::new(), book.clone()], "no rows of numbers"),
         ([messages.replace('1', "1\0"), book.clone()], "not UTF-8 text"),

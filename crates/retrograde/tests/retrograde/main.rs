@@ -9,6 +9,7 @@ mod contracts;
 mod examples;
 mod laws;
 mod layers;
+mod market_making;
 mod mean_field;
 mod neural;
 mod parts;
