@@ -1,7 +1,7 @@
 //! Marks the fits of a problem that moves by jumps, and sets the naive strategy beside the answer.
 //!
-//! A fit with a certificate gives the value. Otherwise the value is what the policy earns, and its error is how much
-//! that still grows from level to level.
+//! A fit with a certificate gives the value. Otherwise the best lies between what the policy earns and that plus its
+//! loss, which is judged by how much its earnings still grow from level to level. The value is the middle of the two.
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -9,7 +9,6 @@ use std::time::Instant;
 use retrograde_core_types::jump::{Jumps, LANES, Naive, usual_jumps};
 use retrograde_core_types::{Certificate, Fit, Problem, Refinement, SolveError, Watch};
 
-use crate::convergence::remaining_error;
 use crate::endless::Certified;
 use crate::levels::{Marker, Standing, climb};
 use crate::{Answer, Ending, Estimate, Evaluator, Tolerance};
@@ -51,11 +50,18 @@ struct Driver<'a> {
 }
 
 impl Driver<'_> {
-    /// How far the policy may fall short of the best, sampling apart.
-    fn loss(&self, fit: &Fit, estimate: &Estimate) -> f64 {
-        let (earned, gap) = ([&self.earned[..], &[estimate.mean]].concat(), (fit.value - estimate.mean).abs());
-        let first_guess = 0.2 * estimate.mean.abs().max(0.1 * estimate.spread) + gap;
-        remaining_error(&earned).unwrap_or(first_guess).max(LOSS_PER_GAP * gap)
+    /// How far the policy may fall short of the best, sampling apart; `None` before the third level.
+    ///
+    /// If each level leaves at most 0.7 of the loss, what the last two gained is more than what is left.
+    fn loss(&self, fit: &Fit, estimate: &Estimate) -> Option<f64> {
+        let gained = self.earned.last_chunk::<2>()?.map(|earned| (estimate.mean - earned).abs());
+        Some(gained[0].max(2.0 * gained[1]).max(LOSS_PER_GAP * (fit.value - estimate.mean).abs()))
+    }
+
+    /// The value and its error, sampling apart.
+    fn judged(&self, fit: &Fit, estimate: &Estimate) -> (f64, f64) {
+        let guess = 0.2 * estimate.mean.abs().max(0.1 * estimate.spread) + (fit.value - estimate.mean).abs();
+        self.loss(fit, estimate).map_or((estimate.mean, guess), |loss| (estimate.mean + 0.5 * loss, 0.5 * loss))
     }
 }
 
@@ -90,7 +96,7 @@ impl Marker for Driver<'_> {
             let wanted = match own_error {
                 Some(error) if error > allowed => noise,
                 Some(_) => allowed,
-                None => (0.3 * allowed).max(0.15 * self.loss(&fit, &estimate)),
+                None => (0.35 * allowed).max(0.35 * self.judged(&fit, &estimate).1),
             };
             // Twice the paths take as long again, and the naive strategy as long as both.
             if noise <= wanted || estimate.paths >= self.paths[1] || watch.remaining() < 3 * started.elapsed() {
@@ -104,7 +110,10 @@ impl Marker for Driver<'_> {
         }
         let (value, value_error) = match own_error {
             Some(error) => (fit.value, error.max((fit.value - estimate.mean).abs() - 3.0 * estimate.stderr)),
-            None => (estimate.mean, self.loss(&fit, &estimate) + 2.0 * estimate.stderr),
+            None => {
+                let (value, error) = self.judged(&fit, &estimate);
+                (value, error + 2.0 * estimate.stderr)
+            }
         };
         self.earned.push(estimate.mean);
         Ok(Answer {

@@ -9,6 +9,7 @@ mod peers;
 mod plot;
 mod product;
 mod references;
+mod simulators;
 mod solves;
 mod tables;
 mod thesis;
@@ -100,7 +101,9 @@ impl Bench {
         let cases: Vec<_> = all.iter().filter(|case| case.name.contains(filter)).collect();
         let with_kernels = !self.peers && (filter.is_empty() || cases.is_empty());
         let kernels = if with_kernels { kernels::measure(filter)? } else { Vec::new() };
-        ensure!(!kernels.is_empty() || !cases.is_empty(), "no benchmark's name contains `{filter}`");
+        let jobs = if self.peers { simulators::matching(filter) } else { Vec::new() };
+        ensure!(kernels.len() + cases.len() + jobs.len() > 0, "no benchmark's name contains `{filter}`");
+        let peers = self.peers.then(|| Peers::new(self.python.as_deref())).transpose()?;
         let mut sections = Vec::from_iter(
             tables::kernels(&kernels).map(|text| Section::new("kernels", "kernels".starts_with(filter), text)),
         );
@@ -109,7 +112,6 @@ impl Bench {
         if !cases.is_empty() {
             let with_backends = cases.iter().any(|case| case.group() == backends::GROUP);
             let product = Product::find(self.binary.as_deref(), with_backends)?;
-            let peers = self.peers.then(|| Peers::new(self.python.as_deref())).transpose()?;
             devices = if with_backends { backends::measure(&product)? } else { Vec::new() };
             sections.extend(backends::table_of_steps(&devices).map(|text| Section::new("steps", true, text)));
             for group in cases.chunk_by(|a, b| self.peers || a.group() == b.group()) {
@@ -125,8 +127,14 @@ impl Bench {
                 std::fs::write(crate::root().join("docs/races.svg"), plot)?;
             }
         }
-        let holds = solves.iter().all(solves::Outcome::holds);
-        Ok(Results { sections, holds, json: json!({ "kernels": kernels, "backends": devices, "solves": solves }) })
+        let mut laps = Vec::new();
+        if let Some(peers) = &peers {
+            jobs.iter().try_for_each(|job| simulators::race(job, peers, runs).map(|own| laps.extend(own)))?;
+        }
+        sections.extend(simulators::section(&laps, filter));
+        let holds = solves.iter().all(solves::Outcome::holds) && laps.iter().all(|lap| lap.agree);
+        let json = json!({ "kernels": kernels, "backends": devices, "solves": solves, "simulators": laps });
+        Ok(Results { sections, holds, json })
     }
 }
 

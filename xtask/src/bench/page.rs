@@ -64,7 +64,7 @@ mod tests {
     fn the_page_has_a_place_for_each_group() {
         let page = std::fs::read_to_string(crate::root().join("docs/benchmarks.md")).unwrap();
         let cases = crate::bench::cases::all().unwrap();
-        for name in cases.iter().map(|case| case.group()).chain(["kernels", "steps", "peers", "errors"]) {
+        for name in cases.iter().map(|case| case.group()).chain(["kernels", "steps", "peers", "simulators", "errors"]) {
             spliced(&page, &Section::new(name, true, String::new()), "").unwrap();
         }
     }

@@ -14,6 +14,9 @@ pub struct PeerRun {
     pub stderr: Option<f64>,
     pub seconds: f64,
     pub seconds_compile: Option<f64>,
+    /// Its options, and further results.
+    #[serde(default)]
+    pub settings: serde_json::Value,
 }
 
 pub struct Peers {

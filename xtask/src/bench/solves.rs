@@ -122,7 +122,7 @@ mod tests {
     #[test]
     fn a_race_counts_compilation_only_if_told_to_and_compares_precision() {
         let against = |more, stderr| {
-            let peer = PeerRun { value: -100.0, stderr, seconds: 4.0, seconds_compile: Some(6.0) };
+            let peer = PeerRun { value: -100.0, stderr, seconds: 4.0, seconds_compile: Some(6.0), settings: ().into() };
             let race = race(&case(more), &[run(-100.0, 2.0)], &[peer]);
             (race.speedup, race.as_precise)
         };

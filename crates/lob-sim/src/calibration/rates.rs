@@ -8,14 +8,34 @@ use super::history::History;
 use crate::hawkes::{Record, fit};
 use crate::{Flow, Kernel};
 
-/// Sizes of a queue share a rate until it rests on this many orders.
+/// Sizes of a queue share a rate until it rests on this many orders and this share of the time. A size that is seen only
+/// in bursts would otherwise get the rate of a burst, and keep it for as long as the model stays there.
 const LEAST_ORDERS: f64 = 50.0;
+const LEAST_TIME: f64 = 0.01;
 
 /// A kernel that is fitted closer to instability than this is scaled down to it.
 pub(super) const LARGEST_RADIUS: f64 = 0.98;
 
-/// Orders, and the exposure to them.
-type Tally = [f64; 2];
+/// What was seen at some sizes of a queue.
+#[derive(Clone, Copy, Default)]
+struct Tally {
+    orders: f64,
+    exposure: f64,
+    /// As a share of all.
+    time: f64,
+}
+
+impl Tally {
+    fn add(&mut self, other: Self) {
+        self.orders += other.orders;
+        self.exposure += other.exposure;
+        self.time += other.time;
+    }
+
+    fn is_scant(&self) -> bool {
+        self.orders < LEAST_ORDERS || self.time < LEAST_TIME
+    }
+}
 
 fn queue(flow: Flow) -> String {
     match flow {
@@ -31,27 +51,25 @@ fn times_exposure(flow: Flow, rate: String) -> String {
 /// A step function of the queue. Steps widen with the queue, and where orders are few. An empty queue has its own.
 fn steps(flow: Flow, by_size: &[Tally], size: f64) -> Option<String> {
     let mut steps: Vec<(usize, Tally)> = Vec::new();
-    for (lots, tally) in by_size.iter().enumerate().filter(|(_, tally)| tally[1] > 0.0) {
+    for (lots, tally) in by_size.iter().enumerate().filter(|(_, tally)| tally.exposure > 0.0) {
         match steps.last_mut() {
-            Some((first, sum)) if *first > 0 && (sum[0] < LEAST_ORDERS || 4 * lots < 5 * *first) => {
-                *sum = [sum[0] + tally[0], sum[1] + tally[1]]
-            }
+            Some((first, sum)) if *first > 0 && (sum.is_scant() || 4 * lots < 5 * *first) => sum.add(*tally),
             _ => steps.push((lots, *tally)),
         }
     }
     // Orders that came with no time at their size, as tied ones can, belong to the step around it.
-    for (lots, tally) in by_size.iter().enumerate().filter(|(_, tally)| tally[1] == 0.0) {
+    for (lots, tally) in by_size.iter().enumerate().filter(|(_, tally)| tally.exposure == 0.0) {
         let step = steps.partition_point(|step| step.0 <= lots).saturating_sub(1);
-        steps.get_mut(step)?.1[0] += tally[0];
+        steps.get_mut(step)?.1.add(*tally);
     }
     if let [.., (1.., before), (_, last)] = &mut steps[..]
-        && last[0] < LEAST_ORDERS
+        && last.is_scant()
     {
-        *before = [before[0] + last[0], before[1] + last[1]];
+        before.add(*last);
         steps.pop();
     }
     let (sizes, rates): (Vec<_>, Vec<_>) =
-        steps.iter().map(|(lots, [orders, time])| (lots.to_string(), readable(size * orders / time))).unzip();
+        steps.iter().map(|(lots, own)| (lots.to_string(), readable(size * own.orders / own.exposure))).unzip();
     match &rates[..] {
         [] => None,
         [rate] => Some(rate.clone()),
@@ -63,17 +81,17 @@ fn steps(flow: Flow, by_size: &[Tally], size: f64) -> Option<String> {
 /// Rosenbaum, 2015). Each is its orders over its exposure.
 pub(super) fn queue_reactive(history: &History) -> Vec<String> {
     let sizes = usize::from(history.longest_queue()) + 1;
-    let mut tallies = vec![[(); 2].map(|()| vec![[0.0; 2]; sizes]); history.flows.len()];
+    let mut tallies = vec![[(); 2].map(|()| vec![Tally::default(); sizes]); history.flows.len()];
     for (entry, (book, time)) in history.books().enumerate() {
         for (kind, (&flow, tallies)) in history.flows.iter().zip(&mut tallies).enumerate() {
             let level =
                 if let Flow::Limit(_, level) | Flow::Cancel(_, level) = flow { level } else { book.spread() - 1 };
             let lots = book.queues(flow.side()).get(level).copied().unwrap_or(0);
-            let tally = &mut tallies[usize::from(level >= book.spread())][usize::from(lots)];
-            *tally = [
-                tally[0] + f64::from(history.kind(entry) == Some(kind)),
-                tally[1] + time * history.exposure(entry, kind),
-            ];
+            tallies[usize::from(level >= book.spread())][usize::from(lots)].add(Tally {
+                orders: f64::from(history.kind(entry) == Some(kind)),
+                exposure: time * history.exposure(entry, kind),
+                time: time / history.horizon(),
+            });
         }
     }
     let rate = |(kind, (&flow, tallies)): (usize, (&Flow, &[Vec<Tally>; 2]))| {

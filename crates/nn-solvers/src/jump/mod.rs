@@ -6,6 +6,7 @@
 
 mod experience;
 mod networks;
+mod start;
 mod training;
 
 use std::sync::Arc;
@@ -18,7 +19,7 @@ pub use self::networks::JUMP_READER;
 /// Fitted policy iteration, as its settings.
 #[derive(Clone, Debug, PartialEq)]
 pub struct FittedPolicyIteration {
-    /// The units in each of the two hidden layers.
+    /// The units in each of the two hidden layers of the value's network. The policy's has three quarters as many.
     pub width: usize,
     /// Where the networks train.
     pub backend: Backend,

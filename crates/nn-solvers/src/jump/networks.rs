@@ -56,9 +56,9 @@ impl Encoder {
                         add!(row, |x| flag(x <= lo));
                         add!(row, |x| flag(x >= hi));
                     } else {
-                        let large = 4.0 + 2.0 * self.sizes[row];
+                        let large = 4.0 + 6.0 * self.sizes[row];
                         add!(row, |x| flag(x <= 0.0));
-                        add!(row, |x| 1.0 / (1.0 + x));
+                        add!(row, |x| 2.0 / (2.0 + x));
                         add!(row, |x| x / (large + x));
                     }
                 }
@@ -81,6 +81,19 @@ pub(super) struct Learned {
     pub critic: Network,
     /// A switch is on where its output is not below zero.
     pub actor: Network,
+}
+
+impl Learned {
+    /// Moves this `share` of the way to `other`.
+    pub fn approach(&mut self, other: &Self, share: f64) {
+        self.trend += share * (other.trend - self.trend);
+        for (own, other) in [(&mut self.critic, &other.critic), (&mut self.actor, &other.actor)] {
+            own.weights_mut()
+                .iter_mut()
+                .zip(other.weights())
+                .for_each(|(own, other)| *own += share as f32 * (other - *own));
+        }
+    }
 }
 
 /// What has been learned, with its problem: a policy and a value function.

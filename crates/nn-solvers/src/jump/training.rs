@@ -1,76 +1,57 @@
 //! The rounds of policy iteration, and the levels of effort that they make.
+//!
+//! Rounds are small and many: errors of the critic fade by a few jumps in each, however many samples it has.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
-use retrograde_core_types::jump::{Walk, jumps_of, usual_jumps};
 use retrograde_core_types::{
     Block, Fit, Problem, Purpose, Refinement, SolveError, Stream, ValueFunction, Watch, stream,
 };
-use retrograde_expr::{Expr, Shape};
-use retrograde_neural::{Activation, Architecture, Engine, Feed, Inputs, Network, Scaling, Schedule, Slot, Trainer};
+use retrograde_neural::{Engine, Feed, Network, Schedule, Trainer};
 
 use super::FittedPolicyIteration;
-use super::experience::{Plan, gains, returns};
+use super::experience::{Troop, Visit, gains, states_of};
 use super::networks::{Agent, Encoder, Learned};
+use super::start::start;
 
-const FIRST_SAMPLES: usize = 1 << 14;
-const MOST_SAMPLES: usize = 1 << 18;
+/// The troops in a round and the rounds, at the first level. Each level doubles their product.
+const FIRST_TROOPS: usize = 2;
+const FIRST_ROUNDS: usize = 32;
 const MOST_LEVELS: usize = 14;
 
-/// The states that a pilot keeps, at the least and about at the most.
-const PILOT_SAMPLES: usize = 20_000;
+/// Adam's rate at first, and its factor from one level to the next.
+const RATE: f64 = 0.007;
+const COOLING: f64 = 0.7;
+const BATCH: usize = 128;
+
+/// The share of the visits at which the switches are tried. A try costs as much as a visit.
+const TRIED: f64 = 0.15;
+
+/// A switch may pay only once it has been on for long, which a young critic cannot see. So having one on gets a bonus of
+/// this share of a jump's usual reward at the first level, which shrinks by the same factor at each level after it.
+const OPTIMISM: f64 = 0.3;
+
+/// The passes that the critic and the actor make over a round's samples.
+const EPOCHS: [usize; 2] = [4, 5];
+
+/// The share of a level's rounds that its policy is an average over.
+const AVERAGED: f64 = 0.125;
 
 pub(super) struct Rounds {
     agent: Agent,
+    /// A moving average of the agent's weights, which has less of the noise of training.
+    steady: Agent,
     engine: Engine,
     /// The critic's and the actor's, each with its own stream.
     trainers: [(Trainer, Stream); 2],
+    troops: Vec<Troop>,
     seed: u64,
     blocks: u64,
     level: usize,
     rounds: usize,
-    /// The mean number of jumps on a path.
-    jumps: f64,
-    /// The size of what a jump earns.
-    unit: f64,
     samples: usize,
-}
-
-/// States under a policy with every switch on, the mean number of jumps on a path, and the size of a jump's reward.
-fn pilot(problem: &dyn Problem, seed: u64, watch: &Watch) -> Result<(Block, f64, f64), SolveError> {
-    let (jumps, usual) = (jumps_of(problem)?, usual_jumps(problem)?);
-    let paths = ((PILOT_SAMPLES as f64 / usual) as usize).clamp(8, 4096);
-    let mut walk = Walk::new(jumps, problem.spec().initial(paths), stream(seed, Purpose::Pilot, 0));
-    let (mut kept, mut count, mut squares) = (Vec::new(), 0, 0.0);
-    for step in 0.. {
-        watch.check()?;
-        if step % (1 + paths * usual as usize / (2 * PILOT_SAMPLES)) == 0 {
-            kept.extend((0..walk.paths.len()).map(|lane| walk.states.lane(lane)));
-        }
-        count += walk.paths.len();
-        squares += walk.advance(&jumps.allowed(&walk.states), None)?.rewards.iter().map(|own| own * own).sum::<f64>();
-        if walk.is_over() {
-            break;
-        }
-    }
-    let unit = if squares > 0.0 { (squares / count as f64).sqrt() } else { 1.0 };
-    Ok((
-        transposed(&Vec::from_iter(kept.iter().map(Vec::as_slice)), 0..kept[0].len()),
-        count as f64 / paths as f64,
-        unit,
-    ))
-}
-
-/// A lane for each sample, with some of its entries as the rows.
-fn transposed(samples: &[&[f64]], entries: Range<usize>) -> Block {
-    let mut block = Block::scratch(entries.len(), samples.len());
-    for (lane, sample) in samples.iter().enumerate() {
-        sample[entries.clone()].iter().enumerate().for_each(|(row, &entry)| block.row_mut(row)[lane] = entry);
-    }
-    block
 }
 
 impl Rounds {
@@ -80,112 +61,76 @@ impl Rounds {
         seed: u64,
         watch: &Watch,
     ) -> Result<Self, SolveError> {
-        let (spec, (states, jumps, unit)) =
-            (jumps_of(problem.as_ref())?.jump_spec(), pilot(problem.as_ref(), seed, watch)?);
-        let sizes = Scaling::of(&states).centre.iter().map(|mean| mean.abs().max(1e-30)).collect();
-        let encoder = Encoder { wait: spec.duration / jumps, sizes };
-        let mut scaling = Scaling::of(&encoder.encode(spec, &states));
-        // A flag that the pilot seldom raised would otherwise be a huge input when it is.
-        scaling.spread.iter_mut().for_each(|spread| *spread = spread.max(0.1));
-        let (size, factors, mut rng) =
-            (Encoder::inputs(spec), Encoder::factors(spec).count(), stream(seed, Purpose::Pilot, 1));
-        let mut network = |outputs: usize, centre, spread| {
-            let activation = Activation::Tanh;
-            let architecture = Architecture::new(size, &[settings.width; 2], outputs, activation);
-            let mut network = Network::new(&architecture, &mut rng);
-            network.last_layer_mut().fill(0.0);
-            (network.input, network.output) = (scaling.clone(), Scaling::uniform(outputs, centre, spread));
-            network
-        };
-        let (mut critic, actor) = (network(1 + factors, 0.0, unit), network(spec.switches, 1.0, 4.0));
-        critic.output.spread[1..].iter_mut().for_each(|spread| *spread *= 0.3);
-
         let engine = Engine::new(settings.backend)?;
-        let vector = |name, size| Expr::variable(name, Shape::Vector(size));
-        let (input, target, gain) =
-            (vector("input", size), vector("target", 2 + factors), vector("gain", spec.switches));
-        let slots = [Slot::new("critic", critic.architecture()), Slot::new("actor", actor.architecture())];
-        // The target's first entry is the value, and the others are what the critic's outputs multiply.
-        let value = (slots[0].apply(&input) * target.at(Expr::arange(1 + factors) + 1.0)).sum();
-        let margin = gain.less(0.0).select(-1.0, 1.0) * slots[1].apply(&input);
-        let mistake = (-&margin).max(0.0) + (1.0 + (-margin.abs()).exp()).log();
-        let losses = [((value - target.at(0.0)) / unit).pow(2.0), (gain.abs() * mistake).sum() / unit];
-        let trainer = |own: usize, target: Expr| {
-            let inputs = Inputs { data: vec![input.clone(), target], ..Inputs::default() };
-            engine
-                .trainer(&slots[own..=own], &inputs, &losses[own])
-                .map(|trainer| (trainer, stream(seed, Purpose::Pilot, 2 + own as u64)))
+        let (agent, [critic, actor]) = start(problem, settings.width, &engine, seed, watch)?;
+        let trainers = [(critic, stream(seed, Purpose::Pilot, 2)), (actor, stream(seed, Purpose::Pilot, 3))];
+        let (steady, troops) = (agent.clone(), Vec::new());
+        Ok(Self { agent, steady, engine, trainers, troops, seed, blocks: 0, level: 0, rounds: 0, samples: 0 })
+    }
+
+    /// Fresh visits in no order.
+    fn gather(&mut self) -> Result<Vec<Visit>, SolveError> {
+        let (agent, seed, first) = (&self.agent, self.seed, self.blocks);
+        self.blocks += self.troops.len() as u64;
+        let advance = |(block, troop): (usize, &mut Troop)| {
+            troop.advance(agent, stream(seed, Purpose::Training, first + block as u64))
         };
-        let trainers = [trainer(0, target)?, trainer(1, gain)?];
-        let agent = Agent { problem: problem.clone(), learned: Learned { encoder, trend: 0.0, critic, actor } };
-        Ok(Self { agent, engine, trainers, seed, blocks: 0, level: 0, rounds: 0, jumps, unit, samples: 0 })
+        let found: Vec<_> = self.troops.par_iter_mut().enumerate().map(advance).collect();
+        let mut visits = Vec::from_iter(found.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter().flatten());
+        visits.shuffle(&mut self.trainers[0].1);
+        Ok(visits)
     }
 
-    /// Fresh samples in no order, each a state and then its value.
-    fn gather(&mut self, samples: usize, watch: &Watch) -> Result<Vec<Vec<f64>>, SolveError> {
-        let all = ((samples as f64 / self.jumps) as usize).max(32);
-        let (blocks, kept) = (all.div_ceil(48).next_multiple_of(2), samples as f64 / (all as f64 * self.jumps));
-        let plan = Plan { seed: self.seed, paths: all.div_ceil(blocks), trace: 0.97, kept };
-        let blocks = self.blocks..self.blocks + blocks as u64;
-        self.blocks = blocks.end;
-        let found: Vec<_> = blocks.into_par_iter().map(|block| returns(&self.agent, plan, block, watch)).collect();
-        found.into_iter().collect()
-    }
-
-    fn round(&mut self, samples: usize, rate: f64, watch: &Watch) -> Result<(), SolveError> {
-        let (found, rows) = (self.gather(samples, watch)?, self.agent.problem.spec().states.len());
-        let mut all: Vec<_> = found.iter().flat_map(|block| block.chunks(rows + 1)).collect();
-        all.shuffle(&mut self.trainers[0].1);
-        let asked = &all[..((all.len() as f64 * 0.25) as usize).max(all.len().min(1024))];
-        let parts: Vec<_> = asked
-            .par_chunks(256)
-            .map(|part| watch.check().and_then(|()| gains(&self.agent, &transposed(part, 0..rows))))
-            .collect();
-        let mut worths = Block::scratch(self.agent.jumps().jump_spec().switches, asked.len());
+    /// The actor's inputs, and what each switch is worth.
+    fn decisions(&self, visits: &[Visit]) -> Result<[Block; 2], SolveError> {
+        let agent = &self.agent;
+        let parts: Vec<_> = visits.par_chunks(BATCH).map(|part| gains(agent, &states_of(agent, part))).collect();
+        let mut worths = Block::scratch(agent.jumps().jump_spec().switches, visits.len());
         for (part, found) in parts.into_iter().enumerate() {
             let found = found?;
-            (0..found.lanes()).for_each(|lane| worths.copy_lane(256 * part + lane, &found, lane));
+            (0..found.lanes()).for_each(|lane| worths.copy_lane(BATCH * part + lane, &found, lane));
         }
-        let decisions = [self.agent.inputs(&transposed(asked, 0..rows)), worths];
-        all.retain(|sample| sample[rows].is_finite());
-        let states = transposed(&all, 0..rows);
-        let values = [self.agent.inputs(&states), self.targets(&states, transposed(&all, rows..rows + 1))];
+        let bonus = agent.learned.critic.output.spread[0] * OPTIMISM.powi(1 + self.level as i32);
+        worths.as_mut_slice().iter_mut().filter(|worth| **worth != 0.0).for_each(|worth| *worth += bonus);
+        Ok([agent.inputs(&states_of(agent, visits)), worths])
+    }
 
-        let ([first, second], Learned { critic, actor, .. }, engine) =
-            (&mut self.trainers, &mut self.agent.learned, &self.engine);
-        let train = |(trainer, rng): &mut (Trainer, Stream),
-                     network: &mut Network,
-                     data: [Block; 2],
-                     epochs: f64,
-                     rate: f64| {
-            let lanes = data[0].lanes();
-            let schedule = Schedule::new((epochs * samples as f64) as usize / 256, rate);
-            if lanes < schedule.batch {
-                return Ok(());
-            }
-            let [inputs, targets] = data.map(|block| engine.upload(&block));
+    /// The critic's inputs, and its targets above what its outputs multiply.
+    ///
+    /// The trend takes half of the mean error in a unit of time, which would otherwise creep back from the end.
+    fn values(&mut self, visits: &[Visit]) -> [Block; 2] {
+        let (agent, excess) = (&self.agent, |visit: &Visit| visit.excess.unwrap_or(0.0));
+        let (spec, states) = (agent.jumps().jump_spec(), states_of(agent, visits));
+        let span: f64 = visits.iter().map(|visit| visit.span).sum();
+        let change = if span > 0.0 { 0.5 * visits.iter().map(excess).sum::<f64>() / span } else { 0.0 };
+        let mut values = Block::scratch(1, visits.len());
+        for (rest, visit) in values.row_mut(0).iter_mut().zip(visits) {
+            let own = visit.value - agent.learned.trend * (spec.duration - visit.state[0]);
+            *rest = own + excess(visit) - change * visit.span;
+        }
+        let factors = Encoder::factors(spec).map(|row| states.part(row..row + 1));
+        let rows: Vec<_> = [values, Block::filled(1, states.lanes(), 1.0)].into_iter().chain(factors).collect();
+        let data = [agent.inputs(&states), Block::stacked(&Vec::from_iter(&rows))];
+        self.agent.learned.trend += change;
+        data
+    }
+
+    fn round(&mut self, rate: f64, watch: &Watch) -> Result<(), SolveError> {
+        let mut visits = self.gather()?;
+        let decisions = self.decisions(&visits[..((TRIED * visits.len() as f64) as usize).next_multiple_of(BATCH)])?;
+        visits.retain(|visit| visit.excess.is_some());
+        let values = self.values(&visits);
+        let ([first, second], Learned { critic, actor, .. }) = (&mut self.trainers, &mut self.agent.learned);
+        let train = |(trainer, rng): &mut (Trainer, Stream), network: &mut Network, data: [Block; 2], epochs: usize| {
+            let schedule = Schedule { batch: BATCH, ..Schedule::new(epochs * (data[0].lanes() / BATCH), rate) };
+            let [inputs, targets] = data.map(|block| self.engine.upload(&block));
             let feed = Feed { data: &[&inputs, &targets], ..Feed::default() };
             trainer.minimise(std::slice::from_mut(network), &feed, &schedule, rng, watch).map(drop)
         };
         let (valued, decided) =
-            rayon::join(|| train(first, critic, values, 4.0, rate), || train(second, actor, decisions, 3.0, rate));
-        (self.rounds, self.samples) = (self.rounds + 1, self.samples + all.len());
+            rayon::join(|| train(first, critic, values, EPOCHS[0]), || train(second, actor, decisions, EPOCHS[1]));
+        (self.rounds, self.samples) = (self.rounds + 1, self.samples + visits.len());
         valued.and(decided)
-    }
-
-    /// Fits the trend anew, and returns the rest of the values above what the critic's outputs multiply.
-    fn targets(&mut self, states: &Block, mut values: Block) -> Block {
-        let problem = self.agent.problem.clone();
-        let spec = jumps_of(problem.as_ref()).expect("the problem has jumps").jump_spec();
-        let left = || states.row(0).iter().map(|time| spec.duration - time);
-        if self.level == 0 {
-            let along: f64 = left().zip(values.row(0)).map(|(left, value)| left * value).sum();
-            self.agent.learned.trend = along / left().map(|left| left * left).sum::<f64>().max(f64::MIN_POSITIVE);
-        }
-        values.row_mut(0).iter_mut().zip(left()).for_each(|(value, left)| *value -= self.agent.learned.trend * left);
-        let factors = Encoder::factors(spec).map(|row| states.part(row..row + 1));
-        let rows: Vec<_> = [values, Block::filled(1, states.lanes(), 1.0)].into_iter().chain(factors).collect();
-        Block::stacked(&Vec::from_iter(&rows))
     }
 }
 
@@ -194,16 +139,16 @@ impl Refinement for Rounds {
         if self.level == MOST_LEVELS {
             return Ok(None);
         }
-        let samples = (FIRST_SAMPLES << self.level).min(MOST_SAMPLES);
-        let rounds = 6 * (FIRST_SAMPLES << self.level) / samples * if self.level == 0 { 2 } else { 1 };
+        let (troops, rounds) = (FIRST_TROOPS << (self.level / 2), FIRST_ROUNDS << self.level.div_ceil(2));
+        self.troops.resize_with(troops, || Troop::new(&self.agent, &mut self.trainers[0].1));
         for round in 0..rounds {
             watch.working("policy iteration", round, rounds)?;
-            let rate = 0.01 * 0.75f64.powf(self.level as f64 + round as f64 / rounds as f64);
-            self.round(samples, rate, watch)?;
+            self.round(RATE * COOLING.powf(self.level as f64 + round as f64 / rounds as f64), watch)?;
+            self.steady.learned.approach(&self.agent.learned, (AVERAGED * rounds as f64).recip());
         }
         self.level += 1;
         let (agent, effort) =
-            (Arc::new(self.agent.clone()), format!("{} rounds, {} samples", self.rounds, self.samples));
+            (Arc::new(self.steady.clone()), format!("{} rounds, {} samples", self.rounds, self.samples));
         let value = agent.value(0, &agent.problem.spec().initial(1)).row(0)[0];
         Ok(Some(Fit { value, policy: agent.clone(), value_function: Some(agent), effort }))
     }
