@@ -30,7 +30,7 @@ fn fits(fitted: &Calibration) -> bool {
 fn queue_reactive_rates_are_recovered() {
     let mut market = asymmetric();
     market.rates[1] = parse("2 + 4/(1 + ask[0])", &mut View::new(2).variables()).unwrap();
-    market.rates[5] = parse("if(bid[0] > 2, 2, 4)", &mut View::new(2).variables()).unwrap();
+    market.rates[5] = parse("if(concat(bid, 0)[spread - 1] > 2, 2, 4)", &mut View::new(2).variables()).unwrap();
     let found = fitted(&written(&market, 600_000), &CalibrationSettings::default()).unwrap();
     assert_rates(&found.market, &market, 0.15);
     assert_eq!((found.tick, found.lot, found.market.beyond, found.events.iter().sum()), (0.01, 100.0, 5, 600_000));

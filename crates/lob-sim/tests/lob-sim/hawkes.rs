@@ -43,7 +43,7 @@ fn the_mean_count_from_a_quiet_start_is_its_closed_form() {
 
 #[test]
 fn a_fit_recovers_the_kernel_and_each_row_s_decay() {
-    let (found, _) = Hawkes::fit(&pair().simulate(1e5, 3).unwrap(), None).unwrap();
+    let (found, _) = Hawkes::fit(&pair().simulate(3e5, 3).unwrap(), None).unwrap();
     assert!((&found.kernel.children - &pair().kernel.children).iter().all(|gap| gap.abs() < 0.015), "{found:?}");
     let ratios = found.baseline.iter().zip(pair().baseline).chain(found.kernel.decays.iter().zip(pair().kernel.decays));
     assert!(ratios.into_iter().all(|(found, truth)| (found / truth - 1.0).abs() < 0.05), "{found:?}");

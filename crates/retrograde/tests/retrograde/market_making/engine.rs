@@ -125,7 +125,7 @@ proptest! {
             prop_assert_eq!((mid, book.spread() as i32), (engine.best(0) - engine.best(1), engine.best(0) + engine.best(1)));
             for (side, level) in (0..2).flat_map(|side| (0..=levels).map(move |level| (side, level))) {
                 let (orders, named) = (engine.orders(side, engine.price(side, level as i32)), Side::BOTH[side]);
-                prop_assert_eq!(orders.iter().filter(|is_hers| !**is_hers).count(), book.lots(named, level).into());
+                prop_assert_eq!(orders.iter().filter(|is_hers| !**is_hers).count(), usize::from(book.lots(named, level)));
                 prop_assert_eq!(orders.iter().position(|is_hers| *is_hers), book.ahead(named, level).map(usize::from));
             }
         }

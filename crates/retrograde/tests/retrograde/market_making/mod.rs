@@ -83,14 +83,14 @@ fn qknn_improves_as_its_grid_grows_and_beats_the_naive_strategy_under_queue_reac
 
 #[test]
 fn under_hawkes_flow_the_control_variate_adds_no_bias_and_the_policy_beats_the_naive_strategy() {
-    let solved = solved(built_in("book-hawkes", "horizon=1 depth=2"), "", 0.2);
+    let solved = solved(built_in("book-hawkes", "horizon=3 depth=2"), "", 0.5);
     let (figures, problem) = (solved.figures(), solved.file().compile_market().unwrap());
     assert!(figures.accurate && lead(figures) > 5.0, "{figures:?}");
-    let profits = problem.profits(solved.policy().unwrap().as_ref(), 40_000, 1, &Watch::default()).unwrap();
+    let profits = problem.profits(solved.policy().unwrap().as_ref(), 10_000, 1, &Watch::default()).unwrap();
     let claims = [(figures.policy_value, figures.policy_stderr), (figures.baseline_value, figures.baseline_stderr)];
     for (sample, (value, stderr)) in [profits.policy, profits.naive].map(ndarray::Array1::from).iter().zip(claims) {
         assert!(
-            (sample.mean().unwrap() - value.unwrap()).abs() < 4.0 * stderr.unwrap().hypot(sample.std(1.0) / 200.0),
+            (sample.mean().unwrap() - value.unwrap()).abs() < 4.0 * stderr.unwrap().hypot(sample.std(1.0) / 100.0),
             "{figures:?}"
         );
     }

@@ -43,6 +43,15 @@ control = { eat.range = [0, 1], drink.range = [0, 1] }
 payoff = { running = "sqrt(eat + 0.1) + sqrt(drink + 0.1)", terminal = "-0.1*(mine - 3)^2 - 0.2*(yours - 3)^2" }
 "#;
 
+const BOOK: &str = r#"
+kind = "market-making"
+horizon = 2
+book = { levels = 1, beyond = 1, capacity = 1 }
+maker.inventory_limit = 1
+ask = { market = 5, limit = 9, cancel = "ask" }
+bid = { market = 4, limit = 9, cancel = "bid" }
+"#;
+
 /// A name, a model, its overrides and options. Those that are named have a file in `tests/solutions`.
 const CASES: &[(&str, &str, &[&str], &str)] = &[
     ("grid-policy", STORE, &[], "method=qknn points=8"),
@@ -62,6 +71,9 @@ const CASES: &[(&str, &str, &[&str], &str)] = &[
     ("network-field", CALL_BSDE, &[], "method=dbdp1 steps=2 width=4 iterations=20 paths=256"),
     ("regression-field", CALL_BSDE, &["steps=3"], "method=regress-now paths=500"),
     ("feedback", "lqr", &[], ""),
+    ("jump-table", BOOK, &[], "method=qknn points=24"),
+    ("jump-networks", BOOK, &[], "method=fitted-policy-iteration width=4"),
+    ("", BOOK, &[], "method=value-iteration"),
     ("", "systemic-risk", &["steps=4"], ""),
     ("", "gas-storage", &["steps=4"], "method=qknn fast-paths=false projection=linear points=8"),
     ("", SAVER, &[], "method=nn-cont-pi width=4 iterations=10"),
@@ -149,7 +161,7 @@ fn samples_of_version_1_still_give_their_answers() {
     }
     let forms =
         readers.policies.iter().map(|reader| reader.form).chain(readers.fields.iter().map(|reader| reader.form));
-    let unsampled: Vec<_> = forms.filter(|form| !seen.contains(*form) && !form.starts_with("jump-")).collect();
+    let unsampled: Vec<_> = forms.filter(|form| !seen.contains(*form)).collect();
     assert!(unsampled.is_empty(), "{unsampled:?}");
 }
 
