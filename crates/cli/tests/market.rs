@@ -36,7 +36,7 @@ fn a_calibrated_model_solves_and_is_set_beside_the_naive_strategy() {
         let fitted = result(&folder, &format!("calibrate messages.csv book.csv --output model.toml --flows {flows}"));
         let rows = (1..=7).map(|kind| fitted["events"][kind.to_string()].as_u64().unwrap());
         assert_eq!((rows.sum::<u64>(), fitted["spectral_radius"].is_null()), (5000, flows != "hawkes"));
-        let solved = result(&folder, "solve model.toml --set horizon=1 --set depth=2 --tolerance 0.3");
+        let solved = result(&folder, "solve model.toml --set horizon=3 --absolute-tolerance 2");
         let [policy, naive, stderr] =
             ["policy_value", "baseline_value", "baseline_stderr"].map(|key| solved[key].as_f64().unwrap());
         assert!(stderr > 0.0 && policy > naive, "{solved}");

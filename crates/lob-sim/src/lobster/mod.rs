@@ -124,7 +124,7 @@ impl Pair {
             for columns in &self.columns {
                 let [price, shares] = [0, 1].map(|own| columns[2 * side as usize + own]);
                 let (price, shares) = (self.book.whole(price, "a price")?, self.book.whole(shares, "a size")?);
-                if shares < 0 || shares > DUMMY_PRICE {
+                if !(0..=DUMMY_PRICE).contains(&shares) {
                     return Err(self.book.error(&format!("a level cannot hold {shares} shares")));
                 } else if shares == 0 || price.abs() >= DUMMY_PRICE {
                     continue;

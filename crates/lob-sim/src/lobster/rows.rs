@@ -130,13 +130,12 @@ impl Rows {
         if (1..15).contains(&digits.len()) && digits.iter().all(u8::is_ascii_digit) {
             return Ok(sign * digits.iter().fold(0, |number, digit| 10 * number + i64::from(digit - b'0')));
         }
-        // `1.000` may be a thousand, and an exponent may have cost digits of anything but a dummy price.
+        // `1.000` may be a thousand, and an exponent after few digits may have cost some of anything but a dummy price.
         let is_grouped = cell.len() > 4 && b".,".contains(&cell[cell.len() - 4]);
-        let is_exact = !is_grouped && !cell.iter().any(u8::is_ascii_alphabetic);
-        let number = self
-            .real(column, what)
-            .ok()
-            .filter(|own| own.fract() == 0.0 && is_exact || own.abs() >= DUMMY_PRICE as f64);
+        let written =
+            cell.iter().take_while(|own| !own.is_ascii_alphabetic()).filter(|own| own.is_ascii_digit()).count();
+        let is_exact = |own: &f64| !is_grouped && own.fract() == 0.0 && own.abs() < 10f64.powi(written as i32);
+        let number = self.real(column, what).ok().filter(|own| is_exact(own) || own.abs() >= DUMMY_PRICE as f64);
         number.map(|number| number as i64).ok_or_else(|| self.wrong(column, what, "a whole number in plain digits"))
     }
 }

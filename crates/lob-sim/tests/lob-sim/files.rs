@@ -20,7 +20,7 @@ fn each_line(text: &str, change: impl Fn(usize, &str) -> String) -> String {
 #[test]
 fn a_file_saved_again_gives_the_same_model() {
     let ([messages, book], expected) = (clean(), model(&clean()));
-    let changes: [fn(&str) -> String; 8] = [
+    let changes: [fn(&str) -> String; 9] = [
         |text| text.replace('\n', "\r\n"),
         |text| text.replace(',', ";"),
         |text| text.replace(',', ";").replace('.', ","),
@@ -29,6 +29,7 @@ fn a_file_saved_again_gives_the_same_model() {
         |text| format!("MSFT; 21 June 2012\n\n{}", text.replace('\n', "\n,,,\n\n")),
         |text| each_line(text, |_, line| format!("\"{}\",", line.replace(',', "\",\""))),
         |text| text.replace(",100,", ",100.0,"),
+        |text| text.replace(",100,", ",1.000000e+02,"),
     ];
     for (index, change) in changes.iter().enumerate() {
         assert_eq!(model(&[change(&messages), change(&book)]), expected, "change {index}");

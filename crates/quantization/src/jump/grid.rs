@@ -31,7 +31,7 @@ pub(super) struct Drawer {
     blocks: u64,
     lanes: usize,
     spacing: usize,
-    /// The mean and the standard deviation of each part of the memory.
+    /// The mean and the standard deviation of each part of the memory, over time. Over jumps, bursts would set them.
     memory: Vec<[f64; 2]>,
 }
 
@@ -40,36 +40,41 @@ impl Drawer {
         let lanes = ((8000.0 / usual_jumps(problem.as_ref())?) as usize).clamp(CHANCES_OFF.len(), 128);
         let mut drawer = Self { problem, seed, blocks: 8, lanes, spacing: 0, memory: Vec::new() };
         let spec = jumps_of(drawer.problem.as_ref())?.jump_spec();
-        let (mut sums, mut count) = (vec![[0.0; 2]; spec.decays.len()], 0.0);
+        let (mut sums, mut time) = (vec![[0.0; 2]; spec.decays.len()], 0.0);
         for block in 0..drawer.blocks {
-            drawer.wander(block, watch, |states| {
-                count += states.lanes() as f64;
-                for (part, sums) in sums.iter_mut().enumerate() {
-                    states.row(spec.memory_row() + part).iter().for_each(|x| *sums = [sums[0] + x, sums[1] + x * x]);
+            drawer.wander(block, watch, |states, next| {
+                for (lane, (from, to)) in states.row(0).iter().zip(next.row(0)).enumerate() {
+                    time += to - from;
+                    for (part, (sums, decay)) in sums.iter_mut().zip(&spec.decays).enumerate() {
+                        let x = states.row(spec.memory_row() + part)[lane];
+                        let lasts = |decay: f64| -(decay * (from - to)).exp_m1() / decay;
+                        *sums = [sums[0] + x * lasts(*decay), sums[1] + x * x * lasts(2.0 * decay)];
+                    }
                 }
             })?;
         }
         drawer.memory = sums
             .iter()
-            .map(|sums| [sums[0] / count, (sums[1] / count - (sums[0] / count).powi(2)).max(0.0).sqrt()])
+            .map(|sums| [sums[0] / time, (sums[1] / time - (sums[0] / time).powi(2)).max(0.0).sqrt()])
             .collect();
         Ok(drawer)
     }
 
-    fn wander(&self, block: u64, watch: &Watch, mut visit: impl FnMut(&Block)) -> Result<(), SolveError> {
+    /// Gives `visit` the states of some paths before and after each jump.
+    fn wander(&self, block: u64, watch: &Watch, mut visit: impl FnMut(&Block, &Block)) -> Result<(), SolveError> {
         let jumps = jumps_of(self.problem.as_ref())?;
         let mut walk =
             Walk::new(jumps, self.problem.spec().initial(self.lanes), stream(self.seed, Purpose::Training, 2 * block));
         let mut rng = stream(self.seed, Purpose::Training, 2 * block + 1);
         while !walk.is_over() {
             watch.check()?;
-            visit(&walk.states);
+            let states = walk.states.clone();
             let mut switches = |path: &usize| {
                 let chance = CHANCES_OFF[path % CHANCES_OFF.len()];
                 (0..jumps.jump_spec().switches)
                     .fold(0, |set, switch| set | u8::from(rng.random::<f64>() >= chance) << switch)
             };
-            walk.advance(&Vec::from_iter(walk.paths.iter().map(&mut switches)), None)?;
+            visit(&states, &walk.advance(&Vec::from_iter(walk.paths.iter().map(&mut switches)), None)?.next);
         }
         Ok(())
     }
@@ -137,7 +142,7 @@ impl Drawer {
             watch.working("drawing the grid", cells.len(), points)?;
             let visit = |block| {
                 let (mut new, mut all) = (Vec::<Cell>::new(), 0usize);
-                self.wander(block, watch, |states| {
+                self.wander(block, watch, |states, _| {
                     for lane in 0..states.lanes() {
                         knots.corners(states, lane, |cell, _| {
                             all += 1;
