@@ -62,8 +62,8 @@ impl Encoder {
                         add!(row, |x| x / (large + x));
                     }
                 }
-                for row in spec.memory_row()..spec.rows() {
-                    let large = 3.0 * self.sizes[row];
+                for (row, size) in self.sizes.iter().enumerate().skip(spec.memory_row()) {
+                    let large = 3.0 * size;
                     add!(row, |x| x / (large + x));
                 }
             },
