@@ -58,10 +58,18 @@ impl Driver<'_> {
         Some(gained[0].max(2.0 * gained[1]).max(LOSS_PER_GAP * (fit.value - estimate.mean).abs()))
     }
 
-    /// The value and its error, sampling apart.
-    fn judged(&self, fit: &Fit, estimate: &Estimate) -> (f64, f64) {
+    /// Half of that, or a guess at it.
+    fn doubt(&self, fit: &Fit, estimate: &Estimate) -> f64 {
         let guess = 0.2 * estimate.mean.abs().max(0.1 * estimate.spread) + (fit.value - estimate.mean).abs();
-        self.loss(fit, estimate).map_or((estimate.mean, guess), |loss| (estimate.mean + 0.5 * loss, 0.5 * loss))
+        self.loss(fit, estimate).map_or(guess, |loss| 0.5 * loss)
+    }
+
+    /// The value and its error, sampling apart. A large loss says more of the earlier levels than of this one, so the
+    /// value never leaves what the policy earns by more than the tolerance.
+    fn judged(&self, fit: &Fit, estimate: &Estimate) -> (f64, f64) {
+        let Some(loss) = self.loss(fit, estimate) else { return (estimate.mean, self.doubt(fit, estimate)) };
+        let added = self.tolerance.amount(estimate.mean, estimate.spread).min(0.5 * loss);
+        (estimate.mean + added, loss - added)
     }
 }
 
@@ -96,7 +104,7 @@ impl Marker for Driver<'_> {
             let wanted = match own_error {
                 Some(error) if error > allowed => noise,
                 Some(_) => allowed,
-                None => (0.35 * allowed).max(0.35 * self.judged(&fit, &estimate).1),
+                None => (0.35 * allowed).max(0.35 * self.doubt(&fit, &estimate)),
             };
             // Twice the paths take as long again, and the naive strategy as long as both.
             if noise <= wanted || estimate.paths >= self.paths[1] || watch.remaining() < 3 * started.elapsed() {
