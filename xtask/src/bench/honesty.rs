@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::page::Section;
 use super::product::Product;
-use super::tables::{table, three_digits};
+use super::tables::table;
 use super::{Results, median, references};
 
 /// One solve with default settings, beside its reference.
@@ -35,7 +35,7 @@ impl Trial {
     }
 }
 
-fn row(name: &str, trials: &[Trial]) -> [String; 6] {
+fn row(name: &str, trials: &[Trial]) -> [String; 5] {
     let count = |holds: fn(&Trial) -> bool| trials.iter().filter(|trial| holds(trial)).count().to_string();
     let caution = Some(median(trials.iter().filter_map(Trial::caution))).filter(|ratio| ratio.is_finite());
     [
@@ -44,7 +44,6 @@ fn row(name: &str, trials: &[Trial]) -> [String; 6] {
         count(|trial| trial.met),
         count(Trial::is_covered),
         caution.map_or_else(String::new, |ratio| format!("{ratio:.1}")),
-        three_digits(median(trials.iter().map(|trial| trial.seconds))),
     ]
 }
 
@@ -69,7 +68,7 @@ pub(super) fn measure(product: &Product, filter: &str, seeds: u64, time_limit: f
     ensure!(!trials.is_empty(), "no reference's name contains `{filter}`");
     trials.sort_by(|a, b| a.model.cmp(&b.model));
     let models = trials.chunk_by(|a, b| a.model == b.model).map(|trials| row(&trials[0].model, trials));
-    let headings = ["model", "runs", "tolerance met", "covered", "claimed over real error", "seconds"];
+    let headings = ["model", "runs", "tolerance met", "covered", "claimed over real error"];
     let text = table(headings, models.chain([row("all", &trials)])).unwrap_or_default();
     let text = format!("{text}\nEach case had {seeds} seeds, and each run {time_limit} seconds.\n");
     Ok(Results {
