@@ -5,7 +5,7 @@
 //! whatever all the levels get wrong alike.
 //!
 //! Over a long horizon a policy is good well before the solver's value is, as small errors of interpolation add up in
-//! the value alone. If what the policies of successive levels earn has settled, that is the answer.
+//! the value alone. If what the policies of successive levels earn has settled, the answer is built on that.
 
 use std::sync::Arc;
 
@@ -173,8 +173,10 @@ impl Marker for Driver<'_> {
         let error = drift.max(gap.abs()).max(if self.is_sampled { 2.0 * estimate.stderr } else { 0.0 });
         let settled = (error > tolerance).then(|| self.settled_error(&estimate, value, tolerance, watch)).flatten();
         let settled = settled.filter(|&settled| settled <= tolerance);
+        // A settled policy can only fall short, so the answer is half its loss beyond what it earns.
+        let lead = settled.map(|error| 0.5 * spec.objective.sign() * (error - 2.0 * estimate.stderr));
         Ok(Answer {
-            value: if beaten || settled.is_some() { estimate.mean } else { value },
+            value: lead.map_or(if beaten { estimate.mean } else { value }, |lead| estimate.mean + lead),
             value_error: settled.unwrap_or(error),
             policy_value: estimate.mean,
             policy_stderr: estimate.stderr,
