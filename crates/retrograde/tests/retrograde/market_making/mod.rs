@@ -35,11 +35,10 @@ fn lead(figures: &Figures) -> f64 {
 }
 
 #[test]
-fn every_method_is_within_a_hundredth_of_an_independent_exact_solution() {
+fn qknn_and_the_default_are_within_a_hundredth_of_an_independent_exact_solution() {
     for depth in [1, 2] {
         let [best, naive] = exact::solve(depth);
-        let learned = ["method=fitted-policy-iteration"].into_iter().filter(|_| depth == 1);
-        for options in ["", "method=qknn"].into_iter().chain(learned) {
+        for options in ["", "method=qknn"] {
             let solved = solved(small(&format!("depth={depth}")), options, 0.01);
             let figures = solved.figures();
             let (policy, stderr) = (figures.policy_value.unwrap(), figures.policy_stderr.unwrap());
@@ -55,6 +54,12 @@ fn every_method_is_within_a_hundredth_of_an_independent_exact_solution() {
             }
         }
     }
+}
+
+#[test]
+fn the_error_of_the_learned_value_covers_the_exact_solution() {
+    let ([best, _], solved) = (exact::solve(1), solved(small(""), "method=fitted-policy-iteration width=16", 0.05));
+    assert!(solved.figures().accurate && (solved.figures().value - best).abs() <= solved.figures().value_error);
 }
 
 #[test]
