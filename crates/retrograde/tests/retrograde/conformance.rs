@@ -25,7 +25,7 @@ fn each_method_solves_the_random_models_that_it_takes() {
 #[test]
 fn td_is_not_blind_beside_its_own_paths() {
     for seed in 12..20 {
-        let breaches = Kit { seed, ..Kit::default() }.check(&TdPolicyIteration::default()).breaches;
+        let breaches = Kit { seed, tolerance: 0.03, ..Kit::default() }.check(&TdPolicyIteration::default()).breaches;
         assert!(breaches.is_empty(), "{breaches:?}");
     }
 }

@@ -201,8 +201,9 @@ impl Levels {
         let beside = error(&trajectory.states().slice(ndarray::s![own_steps.., ..]).t().into());
         let strayed =
             Array1::from_iter(beside.row(0).iter().filter(|error| !is_trouble(**error)).map(|error| error - mean));
-        let spread = errors.var(0.0).max(0.5 * strayed.pow2().mean().unwrap_or(0.0)).sqrt();
-        let regret = lifetime * spread * (MARGIN * spread / usual).min(1.0);
+        // What the detours show beyond that spread counts in full: the best policy may spend all its time there.
+        let (spread, aside) = (errors.std(0.0), strayed.pow2().mean().unwrap_or(0.0).sqrt());
+        let regret = lifetime * (spread * (MARGIN * spread / usual).min(1.0)).max(aside - MARGIN * spread);
         Ok(Trial { policy, trajectory, reward: start + lifetime * mean, stderr: lifetime * stderr, regret })
     }
 
