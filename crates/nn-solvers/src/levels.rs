@@ -138,7 +138,7 @@ impl Refinement for Levels {
         Err(failure)
     }
 
-    /// Doubling the effort is taken to leave at most 60% of the shortfall, so what is left is at most 1.5 times the
+    /// Doubling the effort is taken to leave at most 75% of the shortfall, so what is left is at most 3 times the
     /// last gain. Two levels can agree by luck, so a share of the gain before is the least that is claimed.
     fn shortfall(&self) -> Option<f64> {
         let [.., first, second, last] = &self.levels[..] else { return Some(f64::INFINITY) };
@@ -148,7 +148,7 @@ impl Refinement for Levels {
             return leads.map(|(lead, noise)| 1.5 * lead.abs() + noise).reduce(f64::min);
         }
         let ((before, _), (gain, noise)) = (second.gain_on(first), last.gain_on(second));
-        Some((1.5 * gain.abs()).max(0.25 * before.abs()) + noise)
+        Some((3.0 * gain.abs()).max(0.5 * before.abs()) + noise)
     }
 
     fn is_fixed(&self) -> bool {
